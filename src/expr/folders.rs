@@ -11,6 +11,9 @@ use super::path::{FolderPath, write_level};
 use super::program::Program;
 use crate::data::{BadRecord, Value};
 
+/// Longer text is a document that holds the time, and does not repeat.
+const MAX_TIME_BYTES: usize = 64;
+
 /// What decides a row's folder, and is cheaper to evaluate than the folder's levels.
 #[derive(Debug, Clone)]
 pub struct FolderKey {
@@ -18,14 +21,17 @@ pub struct FolderKey {
     pub times: Vec<(NodeId, i64)>,
     /// The other levels.
     pub values: Vec<Term>,
+    /// The source column that all levels come from.
+    column: Option<usize>,
 }
 
 impl FolderKey {
     pub fn new(graph: &Graph, levels: &[Term]) -> Self {
+        let column = graph.only_column(&levels.iter().map(|level| level.id).collect::<Vec<_>>());
         let (timed, values): (Vec<_>, Vec<_>) =
             levels.iter().cloned().partition(|level| graph.facts[level.id].granules.is_some());
         let timed: Vec<NodeId> = timed.iter().map(|level| level.id).collect();
-        Self { times: graph.granules_of(&timed).unwrap_or_default(), values }
+        Self { times: graph.granules_of(&timed).unwrap_or_default(), values, column }
     }
 
     fn write(&self, frame: &Frame<'_, '_>, out: &mut Vec<u8>) -> Result<(), Failure> {
@@ -51,6 +57,8 @@ pub struct Folders {
     pub paths: Vec<FolderPath>,
     /// The seconds of the latest granule, and its folder. The next record is usually in it too.
     latest: (Range<i64>, usize),
+    /// The latest text in the key's column, and its folder. On a busy topic, times repeat.
+    latest_text: (String, Option<usize>),
     by_granule: HashMap<i64, usize>,
     by_key: HashMap<Box<[u8]>, usize>,
     /// Different keys may give one path: null and the empty text do.
@@ -59,9 +67,24 @@ pub struct Folders {
 }
 
 impl Folders {
-    /// Where the key fails, the levels decide: they may not need the part that failed.
     #[inline]
     pub fn find(&mut self, program: &Program, frame: &Frame<'_, '_>) -> Result<usize, BadRecord> {
+        let text = match program.key.column.map(|index| &frame.columns[index]) {
+            Some(Value::Str(text)) if text.len() <= MAX_TIME_BYTES => *text,
+            _ => return self.evaluate(program, frame),
+        };
+        if let Some(folder) = self.latest_text.1.filter(|_| self.latest_text.0 == text) {
+            return Ok(folder);
+        }
+        let folder = self.evaluate(program, frame)?;
+        text.clone_into(&mut self.latest_text.0);
+        self.latest_text.1 = Some(folder);
+        Ok(folder)
+    }
+
+    /// Where the key fails, the levels decide: they may not need the part that failed.
+    #[inline]
+    fn evaluate(&mut self, program: &Program, frame: &Frame<'_, '_>) -> Result<usize, BadRecord> {
         let (&[(time, seconds)], []) = (&program.key.times[..], &program.key.values[..]) else {
             return self.find_by_key(program, frame);
         };

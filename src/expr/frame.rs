@@ -51,6 +51,7 @@ impl Constant {
         }))
     }
 
+    #[inline(never)]
     fn value<'a>(&self, arena: &'a Bump) -> Value<'a> {
         match self {
             Self::Plain(value) => *value,
@@ -72,26 +73,24 @@ pub struct Frame<'f, 'a> {
 
 impl<'a> Frame<'_, 'a> {
     /// Nodes are evaluated on demand, so a branch that is not taken cannot fail.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, id: NodeId) -> Outcome<'a> {
         match &self.nodes[id] {
             Node::Column(index) => Ok(self.columns[*index]),
+            Node::Constant(Constant::Plain(value)) => Ok(*value),
             Node::Constant(constant) => Ok(constant.value(self.arena)),
-            Node::Computed { compute, slot } => {
-                let slot = slot.map(|slot| &self.slots[slot]);
-                if let Some(known) = slot.and_then(Cell::get) {
-                    return known;
-                }
-                let mut outcome = compute(self);
-                if let Err(failure) = &mut outcome {
-                    failure.node.get_or_insert(id as u32);
-                }
-                if let Some(slot) = slot {
-                    slot.set(Some(outcome));
-                }
-                outcome
-            }
+            Node::Computed { compute, slot: None } => compute(self),
+            Node::Computed { compute, slot: Some(slot) } => self.once(compute, &self.slots[*slot]),
         }
+    }
+
+    #[inline(never)]
+    fn once(&self, compute: &Compute, slot: &Cell<Option<Outcome<'a>>>) -> Outcome<'a> {
+        slot.get().unwrap_or_else(|| {
+            let outcome = compute(self);
+            slot.set(Some(outcome));
+            outcome
+        })
     }
 
     /// Builds a STRING.

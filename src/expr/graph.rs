@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 
-use super::frame::{Checked, Constant, Frame, Node, Outcome};
+use super::failure::Failure;
+use super::frame::{Checked, Compute, Constant, Frame, Node, Outcome};
 use crate::data::{DataType, Metadata, Record, Value};
 use crate::sql::{Fault, Position, type_name};
 use crate::time::{Pattern, Zone};
@@ -153,8 +154,11 @@ impl Graph {
             args: ids,
             ..Facts::default()
         };
-        let id =
-            self.intern(label, Node::Computed { compute: Arc::new(compute), slot: None }, facts);
+        let own_id = Some(self.nodes.len() as u32);
+        let compute: Compute = Arc::new(move |frame| {
+            compute(frame).map_err(|failure| Failure { node: failure.node.or(own_id), ..failure })
+        });
+        let id = self.intern(label, Node::Computed { compute, slot: None }, facts);
         Ok(Term { id, data_type, form: Form::Value, at })
     }
 
@@ -225,6 +229,17 @@ impl Graph {
     pub(super) fn note_shows(&mut self, result: &Term, time: NodeId, pattern: Pattern) {
         if self.constant_of(result.id).is_none() {
             self.facts[result.id].shows = Some((time, pattern));
+        }
+    }
+
+    /// The one source column that decides these nodes, if nothing else has a say.
+    pub(super) fn only_column(&self, roots: &[NodeId]) -> Option<usize> {
+        let reached = self.count_uses(roots).into_iter().enumerate().filter(|(_, uses)| *uses > 0);
+        let mut inputs = (reached.map(|(id, _)| id))
+            .filter(|id| self.facts[*id].args.is_empty() && self.constant_of(*id).is_none());
+        match (&self.nodes[inputs.next()?], inputs.next()) {
+            (Node::Column(index), None) => Some(*index),
+            _ => None,
         }
     }
 

@@ -1,5 +1,4 @@
-//! A byte search for the short spans between delimiters, where a call to `memchr` costs more
-//! than the search.
+//! Searches in short text, where a call to `memchr` or the like costs more than the search.
 
 use wide::u8x16;
 
@@ -27,4 +26,54 @@ pub(super) fn find(
         }
     };
     (found != 0).then(|| from + found.trailing_zeros() as usize)
+}
+
+/// Whether `matches` marks no byte. It must not mark a space. Short text is tested as two
+/// overlapping halves, which saves copying it into a whole chunk.
+#[inline(always)]
+pub(super) fn has_none(bytes: &[u8], matches: impl Fn(u8x16) -> u8x16) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<[u8; 16]> {
+        let mut chunk = [b' '; 16];
+        chunk[..N].copy_from_slice(bytes.first_chunk::<N>()?);
+        chunk[N..2 * N].copy_from_slice(bytes.last_chunk::<N>()?);
+        Some(chunk)
+    }
+    let marks = |chunk: [u8; 16]| matches(u8x16::from_array(chunk));
+    let found = if let Some(last) = bytes.last_chunk() {
+        bytes.as_chunks().0.iter().fold(marks(*last), |found, chunk| found | marks(*chunk))
+    } else if let Some(chunk) = ends::<8>(bytes).or_else(|| ends::<4>(bytes)) {
+        marks(chunk)
+    } else if let Some(last) = bytes.last() {
+        let few = u32::from_le_bytes([bytes[0], bytes[bytes.len() / 2], *last, b' ']);
+        marks((u128::from(few) | u128::from_le_bytes([b' '; 16]) << 32).to_le_bytes())
+    } else {
+        return true;
+    };
+    found.to_bitmask() == 0
+}
+
+#[inline(always)]
+pub(super) fn is_ascii(bytes: &[u8]) -> bool {
+    has_none(bytes, |chunk| chunk.max(u8x16::splat(0x80)).simd_eq(chunk))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_odd_byte_is_found_at_any_place_in_text_of_any_length() {
+        let is_odd = |chunk: u8x16| chunk.simd_eq(u8x16::splat(0x80));
+        for length in 0..70 {
+            let plain = vec![b'a'; length];
+            assert!(is_ascii(&plain) && find(&plain, 0, is_odd).is_none());
+            for place in 0..length {
+                let mut text = plain.clone();
+                text[place] = 0x80;
+                assert!(!is_ascii(&text), "{place} of {length}");
+                assert_eq!(find(&text, place / 2, is_odd), Some(place));
+                assert_eq!(find(&text, place + 1, is_odd), None);
+            }
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
+use super::find::is_ascii;
 use crate::data::{BadRecord, Field, Reason, Row, Value};
 use crate::limits::{MAX_NESTING, MAX_RECORD_VALUES};
 
@@ -43,15 +44,17 @@ pub(super) fn check_not_null(fields: &[Field], row: &[Value<'_>]) -> Result<(), 
     }
 }
 
-#[inline]
+/// Most text is short and ASCII. For that, a call to a validator costs more than the test.
+#[inline(always)]
+#[allow(unsafe_code)]
 pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Fault> {
-    // Below this, padding the last block costs more than SIMD saves.
     const SHORT_BYTES: usize = 128;
-    let text = match bytes.len() {
-        ..SHORT_BYTES => str::from_utf8(bytes).ok(),
-        _ => simdutf8::basic::from_utf8(bytes).ok(),
-    };
-    text.ok_or_else(|| fault(Reason::Malformed, "the text is not valid UTF-8"))
+    if bytes.len() < SHORT_BYTES && is_ascii(bytes) {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+    }
+    simdutf8::basic::from_utf8(bytes)
+        .map_err(|_| fault(Reason::Malformed, "the text is not valid UTF-8"))
 }
 
 /// A whole record as text, without its byte order mark.

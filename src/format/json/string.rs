@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use wide::u8x16;
 
 use crate::data::Reason;
-use crate::format::find::find;
+use crate::format::find::{find, has_none};
 use crate::format::rows::{Fault, fault};
 
 #[inline(always)]
@@ -90,25 +90,7 @@ pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
 
 #[inline(always)]
 pub(super) fn write_escaped(bytes: &[u8], out: &mut Vec<u8>) {
-    if is_plain(bytes) { out.extend_from_slice(bytes) } else { write_with_escapes(bytes, out) }
-}
-
-/// Short text is tested as two overlapping halves, which saves copying it into a whole chunk.
-#[inline(always)]
-fn is_plain(bytes: &[u8]) -> bool {
-    fn ends<const N: usize>(bytes: &[u8]) -> Option<[u8; 16]> {
-        let mut chunk = [b' '; 16];
-        chunk[..N].copy_from_slice(bytes.first_chunk::<N>()?);
-        chunk[N..2 * N].copy_from_slice(bytes.last_chunk::<N>()?);
-        Some(chunk)
-    }
-    if bytes.len() >= 16 {
-        return find(bytes, 0, needs_escape).is_none();
-    }
-    match ends::<8>(bytes).or_else(|| ends::<4>(bytes)) {
-        Some(chunk) => needs_escape(u8x16::from_array(chunk)).to_bitmask() == 0,
-        None => bytes.iter().all(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\'),
-    }
+    if has_none(bytes, needs_escape) { out.extend_from_slice(bytes) } else { write_with_escapes(bytes, out) }
 }
 
 #[inline(never)]

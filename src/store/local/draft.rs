@@ -1,7 +1,7 @@
 //! A local file that no reader sees until it is whole.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, IoSlice, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -10,6 +10,7 @@ use bytes::Bytes;
 use rustix::fs::{Access, access};
 use tempfile::TempPath;
 
+use super::direct;
 use crate::store::appending::SCRATCH;
 
 /// Another writer may remove an empty folder between our making it and using it.
@@ -17,6 +18,7 @@ const FOLDER_ATTEMPTS: usize = 16;
 
 pub(super) struct Draft {
     file: File,
+    bytes: u64,
     /// `None` for a file without a name, which vanishes with the process.
     name: Option<TempPath>,
     /// Dropped after `name`.
@@ -49,7 +51,7 @@ impl Draft {
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
         let mut opened = target.ancestors().skip(1).map(|at| open(at, flags, Mode::from(0o666)));
         let file = opened.find(|file| !matches!(file, Err(rustix::io::Errno::NOENT)))?.ok()?;
-        let draft = Self { file: file.into(), name: None, _scratch: None };
+        let draft = Self { file: file.into(), bytes: 0, name: None, _scratch: None };
         draft.proc_path().exists().then_some(draft)
     }
 
@@ -66,24 +68,11 @@ impl Draft {
         let scratch = Scratch(if usable { beside } else { inside });
         let path = scratch.0.join(name);
         let (file, _) = in_folder(&scratch.0, || File::create_new(&path))?;
-        Ok(Self { file, name: Some(TempPath::try_from_path(path)?), _scratch: Some(scratch) })
+        Ok(Self { file, bytes: 0, name: Some(TempPath::try_from_path(path)?), _scratch: Some(scratch) })
     }
 
     pub fn append(&mut self, body: &[Bytes]) -> io::Result<()> {
-        let mut slices: Vec<IoSlice> = body
-            .iter()
-            .filter(|chunk| !chunk.is_empty())
-            .map(|chunk| IoSlice::new(chunk))
-            .collect();
-        let mut rest = &mut slices[..];
-        while !rest.is_empty() {
-            match self.file.write_vectored(rest) {
-                Ok(0) => return Err(ErrorKind::WriteZero.into()),
-                Ok(written) => IoSlice::advance_slices(&mut rest, written),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
+        self.bytes = direct::write_at(&self.file, self.bytes, body)?;
         Ok(())
     }
 

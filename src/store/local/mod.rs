@@ -1,15 +1,15 @@
 //! A folder on this machine.
 //!
-//! Writes wait for the disk, so each takes one hop to a blocking thread. Reads mostly find what
-//! was just written in the page cache, and run in place.
+//! Reads and writes wait for the disk, so each takes one hop to a blocking thread.
 
+mod direct;
 mod draft;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -115,16 +115,17 @@ impl Store for LocalStore {
 
     async fn read(&self, key: &str, range: Range<u64>) -> Result<Bytes> {
         let path = self.path(key)?;
-        let read = || {
-            let Some(mut file) = if_present(File::open(&path))? else { return Ok(None) };
-            let length = range.end.min(file.metadata()?.len()).saturating_sub(range.start);
-            let mut bytes = Vec::with_capacity(length as usize);
-            file.seek(SeekFrom::Start(range.start))?;
-            file.take(length).read_to_end(&mut bytes)?;
-            Ok(Some(Bytes::from(bytes)))
-        };
-        let bytes = read().map_err(|error| failure("reading", &path, error))?;
-        bytes.ok_or_else(|| Error::Missing(format!("{} does not exist", path.display())))
+        let failed = |error| failure("reading", &path, error);
+        let file = if_present(File::open(&path)).map_err(failed)?;
+        let file =
+            file.ok_or_else(|| Error::Missing(format!("{} does not exist", path.display())))?;
+        let end = range.end.min(file.metadata().map_err(failed)?.len());
+        // Allocated here, or each blocking thread would come to keep a heap of its own.
+        let mut bytes = Vec::with_capacity(end.saturating_sub(range.start) as usize);
+        blocking("reading", path, move |_| {
+            direct::read_at(&file, range.start..end, &mut bytes).map(|()| bytes.into())
+        })
+        .await
     }
 
     async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Vec<Object>> {

@@ -1,0 +1,141 @@
+//! Moves a file's bytes past the page cache, where the file system allows it.
+//!
+//! Every write is synced at once and read back at most once, so caching it buys little, and takes
+//! about as much processor time as parsing its records.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::{Mutex, PoisonError};
+
+use bytes::Bytes;
+use memmap2::MmapMut;
+
+/// Below this, a trip to the disk costs more than the cache does.
+const MIN_DIRECT_BYTES: usize = 128 << 10;
+/// Direct transfers start and end on the device's blocks.
+const BLOCK_BYTES: usize = 4 << 10;
+/// One huge page, which reaches the disk as one piece.
+const BUFFER_BYTES: usize = 2 << 20;
+
+/// All files share these, so that their memory is paid for once.
+static FOR_WRITING: Buffer = Buffer(Mutex::new(None));
+static FOR_READING: Buffer = Buffer(Mutex::new(None));
+
+struct Buffer(Mutex<Option<MmapMut>>);
+
+impl Buffer {
+    fn lend<T>(&self, work: impl FnOnce(&mut [u8]) -> io::Result<T>) -> io::Result<T> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let memory = match &mut *kept {
+            Some(memory) => memory,
+            empty => {
+                let memory = empty.insert(MmapMut::map_anon(2 * BUFFER_BYTES)?);
+                #[cfg(target_os = "linux")]
+                memory.advise(memmap2::Advice::HugePage).ok();
+                memory
+            }
+        };
+        let start = memory.as_ptr().align_offset(BUFFER_BYTES);
+        work(&mut memory[start..][..BUFFER_BYTES])
+    }
+}
+
+/// Gives the position after the body.
+pub(super) fn write_at(file: &File, mut position: u64, body: &[Bytes]) -> io::Result<u64> {
+    FOR_WRITING.lend(|buffer| {
+        let mut flush = |bytes: &[u8]| -> io::Result<()> {
+            let (blocks, rest) = bytes.split_at(bytes.len() / BLOCK_BYTES * BLOCK_BYTES);
+            transfer(file, blocks.len(), || file.write_all_at(blocks, position))?;
+            file.write_all_at(rest, position + blocks.len() as u64)?;
+            position += bytes.len() as u64;
+            Ok(())
+        };
+        let mut filled = 0;
+        for mut chunk in body.iter().map(|chunk| &chunk[..]) {
+            while let Some(piece) = chunk.split_off(..BUFFER_BYTES - filled) {
+                buffer[std::mem::take(&mut filled)..].copy_from_slice(piece);
+                flush(buffer)?;
+            }
+            buffer[filled..][..chunk.len()].copy_from_slice(chunk);
+            filled += chunk.len();
+        }
+        flush(&buffer[..filled])
+    })?;
+    Ok(position)
+}
+
+/// Appends the range to `out`, or as much of it as the file has.
+pub(super) fn read_at(file: &File, mut range: Range<u64>, out: &mut Vec<u8>) -> io::Result<()> {
+    FOR_READING.lend(|buffer| {
+        while !range.is_empty() {
+            let skipped = range.start as usize % BLOCK_BYTES;
+            let start = range.start - skipped as u64;
+            let wanted = (range.end - start).min(BUFFER_BYTES as u64) as usize;
+            let blocks = &mut buffer[..wanted.next_multiple_of(BLOCK_BYTES)];
+            let count = transfer(file, wanted, || file.read_at(blocks, start))?.min(wanted);
+            if count <= skipped {
+                break;
+            }
+            out.extend_from_slice(&buffer[skipped..count]);
+            range.start = start + count as u64;
+        }
+        Ok(())
+    })
+}
+
+/// A file system refuses direct transfers, or these bounds for them, as invalid.
+fn transfer<T>(
+    file: &File,
+    bytes: usize,
+    mut action: impl FnMut() -> io::Result<T>,
+) -> io::Result<T> {
+    if bytes >= MIN_DIRECT_BYTES && set_direct(file, true).is_ok() {
+        let outcome = action();
+        set_direct(file, false)?;
+        if !matches!(&outcome, Err(error) if error.kind() == ErrorKind::InvalidInput) {
+            return outcome;
+        }
+    }
+    action()
+}
+
+#[cfg(target_os = "linux")]
+fn set_direct(file: &File, is_on: bool) -> io::Result<()> {
+    use rustix::fs::{OFlags, fcntl_setfl};
+
+    Ok(fcntl_setfl(file, if is_on { OFlags::DIRECT } else { OFlags::empty() })?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn set_direct(_file: &File, _is_on: bool) -> io::Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_chunks_at_any_position_read_back_in_any_range() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let edges = [0, BLOCK_BYTES, MIN_DIRECT_BYTES, BUFFER_BYTES, 2 * BUFFER_BYTES];
+        let mut near_an_edge = || (edges[random.usize(..5)] + random.usize(..3)).saturating_sub(1);
+        let pattern = Bytes::from_iter((0..=250).cycle().take(2 * BUFFER_BYTES + 1));
+        for _ in 0..12 {
+            let (file, mut expected) = (tempfile::tempfile().unwrap(), Vec::new());
+            for _ in 0..2 {
+                let body = [(); 3].map(|()| pattern.slice(..near_an_edge()));
+                let end = write_at(&file, expected.len() as u64, &body).unwrap();
+                expected.extend(body.concat());
+                assert_eq!(end, expected.len() as u64);
+            }
+            for length in [expected.len() + 9, near_an_edge(), near_an_edge()] {
+                let (start, mut found) = (near_an_edge().min(expected.len()), Vec::new());
+                read_at(&file, start as u64..(start + length) as u64, &mut found).unwrap();
+                assert!(found == expected[start..expected.len().min(start + length)]);
+            }
+        }
+    }
+}
