@@ -1,17 +1,22 @@
 //! `silt redrive`. A job's dead letters are one lane, numbered in the order of their files, so the
-//! ledger keeps each from going through twice. One that fails again is a new dead letter.
+//! ledger keeps each from going through twice.
+//!
+//! A commit covers a whole batch, so those of it that fail again must become new dead letters. A
+//! batch in which all fail is not committed, or each redrive would add a copy of it.
 
 use std::process::ExitCode;
 
 use bumpalo::Bump;
 
-use super::output::{Output, note};
+use super::output::{Output, count, note};
 use super::place::Place;
 use super::session::Session;
 use crate::data::Record;
 use crate::error::{Error, Result};
-use crate::ingest::DeadLetter;
+use crate::ingest::{DeadLetter, Router};
+use crate::inspect::existing_state;
 use crate::rollover::Evidence;
+use crate::setup::Setup;
 use crate::source::input::Input;
 use crate::source::lines::Lines;
 use crate::source::{LaneBatch, Origin};
@@ -20,8 +25,8 @@ use crate::state::{Digest, FolderId, Lane, State};
 const BATCH_BYTES: usize = 4 << 20;
 
 const EXAMPLES: &str = "\
-Give the --output and --state that the job ran with. Dead letters' files stay where they are. One \
-that fails again becomes a new dead letter, which the next redrive tries.
+Give the --output and --state that the job ran with. Dead letters' files stay where they are. The \
+exit code is 1 if any is still rejected: the next redrive tries those again.
 
 Examples:
   silt redrive corrected.sql
@@ -34,35 +39,40 @@ pub struct Arguments {
     place: Place,
 }
 
+struct Redrive<'a> {
+    state: State<'a>,
+    /// Tries each batch before the session commits it.
+    router: Router,
+    session: Session,
+}
+
 struct DeadFile {
     lane: Lane,
     url: String,
+    /// The lane's offset for its first line.
     first_number: i64,
 }
 
 pub async fn run(Arguments { mut place }: Arguments, output: Output) -> Result<ExitCode> {
     let setup = place.load().await?;
     let context = place.open_existing(&setup).await?;
-    let unknown = || {
-        Error::Missing(
-            "the ledger has no record of this job: check --output, --state or --stack".into(),
-        )
-    };
-    let state = State::find(&context).await?.ok_or_else(unknown)?;
-    let mut session = Session::writing(setup, context.clone())?;
-    session.publish_everything(Evidence::default()).await?;
+    let state = existing_state(&context).await?;
+    let router = Router::new(&setup.job, &setup.target)?;
+    let mut redrive = Redrive { state, router, session: Session::writing(setup, context.clone())? };
+    redrive.session.publish_everything(Evidence::default()).await?;
     let files = dead_files(state).await?;
-    if files.is_empty() {
-        note("There are no dead letters to redrive.");
+    let read = redrive.files(&files).await;
+    let report = redrive.session.close(read, Evidence::default(), output).await?;
+    if report.delivered() == 0 {
+        note("There are no dead letters left to redrive.");
     }
-    let read = async {
-        for file in &files {
-            redrive(file, &mut session).await?;
-        }
-        Ok(())
-    };
-    let read = read.await;
-    session.finish(read, Evidence::default(), output).await
+    let rejected = report.totals.dead_letters();
+    if rejected > 0 {
+        let records = count(rejected, "record");
+        note(format_args!("error: the job still rejects {records}, kept for the next redrive"));
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Only files of finished plans, since no file can later come before those.
@@ -96,31 +106,49 @@ async fn dead_files(state: State<'_>) -> Result<Vec<DeadFile>> {
     Ok(found)
 }
 
-async fn redrive(file: &DeadFile, session: &mut Session) -> Result<()> {
-    let unreadable = || Error::invalid(&file.url, "it holds dead letters of a newer silt");
-    for input in Input::find(&file.url, &session.setup.job.stores, &*session.setup.stores).await? {
-        let (mut lines, mut arena) = (Lines::open(&input, None).await?, Bump::new());
-        while let Some(read) = lines.next("", BATCH_BYTES).await? {
-            arena.reset();
-            let (mut records, mut places) = (Vec::new(), Vec::new());
-            for line in read.iter().flat_map(|lane| &lane.records) {
-                let letter = line.value.and_then(DeadLetter::parse).ok_or_else(unreadable)?;
-                let record = letter.record(&arena).ok_or_else(unreadable)?;
-                records.push(Record { offset: file.first_number + line.offset, ..record });
-                places.push((&*arena.alloc_str(&letter.topic), letter.partition, letter.offset));
-            }
-            if !records.is_empty() {
-                let origin = Origin::PerRecord(places);
-                session
-                    .ingest(&[LaneBatch {
-                        lane: file.lane.clone(),
-                        records,
-                        origin,
-                        read_mark: None,
-                    }])
-                    .await?;
+impl Redrive<'_> {
+    async fn files(&mut self, files: &[DeadFile]) -> Result<()> {
+        for file in files {
+            let Setup { job, stores, .. } = &self.session.setup;
+            for input in Input::find(&file.url, &job.stores, &**stores).await? {
+                let (mut lines, mut arena) = (Lines::open(&input, None).await?, Bump::new());
+                while let Some(read) = lines.next("", BATCH_BYTES).await? {
+                    for letters in &read {
+                        arena.reset();
+                        self.batch(file.originals(&letters.records, &arena)?).await?;
+                    }
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
+
+    async fn batch(&mut self, batch: LaneBatch<'_>) -> Result<()> {
+        let (state, lane) = (self.state, batch.lane.id());
+        let head = state.heads(&[lane]).await?.pop().flatten();
+        let coverage = head.map(|head| head.coverage).unwrap_or_default();
+        let fresh = state.admit(lane, &coverage, &batch.records).await?.fresh;
+        let routed = self.router.route(&batch, &fresh, state.context.host.now_ms())?;
+        if routed.totals.dead_letters() < routed.totals.records {
+            return self.session.ingest(&[batch]).await;
+        }
+        self.session.count_uncommitted(routed);
+        Ok(())
+    }
+}
+
+impl DeadFile {
+    /// The records that these lines of the file hold.
+    fn originals<'a>(&self, lines: &[Record<'_>], arena: &'a Bump) -> Result<LaneBatch<'a>> {
+        let unreadable = || Error::invalid(&self.url, "it holds dead letters of a newer silt");
+        let (mut records, mut places) = (Vec::new(), Vec::new());
+        for line in lines {
+            let letter = line.value.and_then(DeadLetter::parse).ok_or_else(unreadable)?;
+            let record = letter.record(arena).ok_or_else(unreadable)?;
+            records.push(Record { offset: self.first_number + line.offset, ..record });
+            places.push((&*arena.alloc_str(&letter.topic), letter.partition, letter.offset));
+        }
+        let origin = Origin::PerRecord(places);
+        Ok(LaneBatch { lane: self.lane.clone(), records, origin, read_mark: None })
+    }
 }

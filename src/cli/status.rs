@@ -6,6 +6,7 @@ use indicatif::{HumanBytes, HumanCount};
 
 use super::output::{Output, count, excerpt, plain};
 use super::place::Place;
+use super::session::summary::foreign_segments;
 use crate::error::Result;
 use crate::inspect::{self, Status};
 use crate::rollover::Evidence;
@@ -35,57 +36,38 @@ pub async fn run(Arguments { mut place }: Arguments, output: Output) -> Result<E
 
 fn describe(status: &Status) -> Vec<String> {
     let mut lines = describe_lanes(status);
-    let mut section = |noun: &str, items: Vec<String>| {
-        let total = items.len() as u64;
-        if total > 0 {
-            lines.push(format!("\n{}:", count(total, noun)));
-            lines.extend(excerpt(items.into_iter(), total));
-        }
-    };
-    let pending = status.pending.iter().map(|it| {
+    lines.extend(section("unpublished folder", &status.pending, |it| {
         let (rows, bytes) = (count(it.rows, "row"), HumanBytes(it.bytes));
         format!("{}: {rows}, {bytes}, {} s old; {}", plain(&it.folder), it.age_seconds, it.why)
-    });
-    section("unpublished folder", pending.collect());
-    let uploads = status.open_uploads.iter();
-    section(
-        "open upload",
-        uploads.map(|it| format!("{} since {}", plain(&it.file), or_dash(&it.started))).collect(),
-    );
-    section(
-        "waiting marker",
-        status
-            .waiting_markers
-            .iter()
-            .map(|it| format!("{}: {}", plain(&it.folder), it.why))
-            .collect(),
-    );
-
-    let dead_letters = &status.dead_letters_by_reason;
-    if !dead_letters.is_empty() {
-        lines.push(format!("\n{}:", count(dead_letters.values().sum(), "dead letter")));
-        let name = |reason| serde_json::json!(reason).as_str().unwrap_or_default().to_owned();
-        lines.extend(
-            dead_letters.iter().map(|(reason, number)| format!("  {}: {number}", name(reason))),
-        );
-    }
-    let redriven: u64 =
-        status.lanes.iter().filter(|it| it.lane == "redrive").map(|it| it.records).sum();
-    if redriven > 0 {
-        lines.push(format!(
-            "  {} of them went through `silt redrive`; those that failed again count anew.",
-            HumanCount(redriven)
-        ));
-    }
-    if status.foreign_segments > 0 {
-        let segments = count(status.foreign_segments, "segment");
-        lines.push(format!(
-            "\nStaging keeps {segments} of a ledger that is gone: see docs/runbook.md"
-        ));
-    }
+    }));
+    lines.extend(section("open upload", &status.open_uploads, |it| {
+        format!("{} since {}", plain(&it.file), or_dash(&it.started))
+    }));
+    lines.extend(section("waiting marker", &status.waiting_markers, |it| {
+        format!("{}: {}", plain(&it.folder), it.why)
+    }));
+    lines.extend(describe_dead_letters(status));
+    lines.extend(foreign_segments(status.foreign_segments).map(|line| format!("\n{line}")));
     if status.pending.is_empty() && !status.lanes.is_empty() {
         lines.push("\nEverything that is committed is published.".into());
     }
+    lines
+}
+
+fn section<T>(noun: &str, items: &[T], line: impl Fn(&T) -> String) -> Vec<String> {
+    let total = items.len() as u64;
+    let heading = (total > 0).then(|| format!("\n{}:", count(total, noun)));
+    heading.into_iter().chain(excerpt(items.iter().map(line), total)).collect()
+}
+
+fn describe_dead_letters(status: &Status) -> Vec<String> {
+    let Status { dead_letters_by_reason: reasons, dead_letters_left: left, .. } = status;
+    let total = reasons.values().sum();
+    let mut lines =
+        Vec::from_iter((total > 0).then(|| format!("\n{}:", count(total, "dead letter"))));
+    let name = |reason| serde_json::json!(reason).as_str().unwrap_or_default().to_owned();
+    lines.extend(reasons.iter().map(|(reason, number)| format!("  {}: {number}", name(reason))));
+    lines.extend((*left < total).then(|| format!("  Left to redrive: {}", HumanCount(*left))));
     lines
 }
 

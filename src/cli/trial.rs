@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use indicatif::HumanCount;
 use serde::Serialize;
 
-use super::output::{count, excerpt, printable};
+use super::output::{count, printable};
+use super::session::summary::with_other_outcomes;
 use crate::error::Result;
 use crate::expr::Program;
 use crate::ingest::{IngestReport, Router};
@@ -119,24 +119,10 @@ impl Trial {
 impl Outcome {
     /// The counts, and the first dead letters.
     pub fn describe(&self) -> Vec<String> {
-        let IngestReport { totals, first_dead_letters, .. } = &self.records;
-        let mut outcomes = vec![
-            format!(
-                "{} in {}",
-                count(totals.rows, "row"),
-                count(self.folders.len() as u64, "folder")
-            ),
-            count(totals.dead_letters(), "dead letter"),
-        ];
-        outcomes.extend((totals.tombstones > 0).then(|| count(totals.tombstones, "tombstone")));
-        outcomes.extend(
-            (totals.filtered > 0).then(|| format!("{} filtered", HumanCount(totals.filtered))),
-        );
-        let reasons =
-            first_dead_letters.iter().map(|it| printable(&format!("{}: {}", it.record, it.error)));
-        let total =
-            format!("{} would give {}", count(totals.records, "record"), outcomes.join(", "));
-        [vec![total], excerpt(reasons, totals.dead_letters())].concat()
+        let totals = &self.records.totals;
+        let (records, rows) = (count(totals.records, "record"), count(totals.rows, "row"));
+        let folders = count(self.folders.len() as u64, "folder");
+        with_other_outcomes(format!("{records} would give {rows} in {folders}"), &self.records)
     }
 
     pub fn describe_warnings(&self) -> impl Iterator<Item = String> {

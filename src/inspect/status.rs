@@ -10,7 +10,7 @@ use crate::data::Reason;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::rollover::{Evidence, Progress, due_at_ms};
-use crate::state::{Backlog, FolderId, Head, Layout, LayoutId, Scan, State, Totals};
+use crate::state::{Backlog, FolderId, Head, Lane, Layout, LayoutId, Scan, State, Totals};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Status {
@@ -19,6 +19,8 @@ pub struct Status {
     pub open_uploads: Vec<UploadStatus>,
     pub waiting_markers: Vec<WaitingMarker>,
     pub dead_letters_by_reason: BTreeMap<Reason, u64>,
+    /// Those that no redrive has committed.
+    pub dead_letters_left: u64,
     /// Staged for a ledger that is gone.
     pub foreign_segments: u64,
 }
@@ -63,7 +65,11 @@ pub async fn status(context: &Context, job: &Job, evidence: &Evidence) -> Result
     let Some(state) = state else { return Ok(status) };
     let heads = state.all_heads().await?;
     status.lanes = heads.iter().map(LaneStatus::of).collect();
-    status.dead_letters_by_reason = Totals::of(&heads).dead_letters_by_reason;
+    let totals = Totals::of(&heads);
+    let redrives = heads.iter().filter(|head| matches!(head.lane, Lane::Redrive { .. }));
+    let redriven = redrives.map(|head| head.totals.records).sum();
+    status.dead_letters_left = totals.dead_letters().saturating_sub(redriven);
+    status.dead_letters_by_reason = totals.dead_letters_by_reason;
     let (uploads, unmarked) = (state.upload_items("").await?, state.unmarked().await?);
     let layouts = state.all_layouts().await?;
 

@@ -28,11 +28,7 @@ pub struct Verification {
 
 /// With `sizes_only`, published files are not read.
 pub async fn verify(context: &Context, sizes_only: bool) -> Result<Verification> {
-    let state = State::find(context).await?.ok_or_else(|| {
-        Error::Missing(
-            "the ledger has no record of this job: check --output, --state or --stack".into(),
-        )
-    })?;
+    let state = super::existing_state(context).await?;
     let mut found = account(state).await?;
     for _ in 1..ATTEMPTS {
         if !found.problems.is_empty() {
@@ -80,15 +76,11 @@ async fn account(state: State<'_>) -> Result<Verification> {
             scan.window(state.context.tuning.window_slices).await.take_backlogs(state).await?
         {
             found.pending_rows += backlog.rows();
-            match state
-                .read_slices(&backlog.slices, |_| None)
-                .try_for_each(|_| async { Ok(()) })
-                .await
-            {
+            let slices = state.read_slices(&backlog.slices, |_| None);
+            match slices.try_for_each(|_| async { Ok(()) }).await {
                 Err(fault @ (Error::Missing(_) | Error::Invalid(_))) => {
-                    found
-                        .problems
-                        .push(format!("staged rows of {}/ are lost: {fault}", backlog.id.path));
+                    let folder = &backlog.id.path;
+                    found.problems.push(format!("staged rows of {folder}/ are lost: {fault}"));
                 }
                 outcome => outcome?,
             }

@@ -95,6 +95,32 @@ def test_redrive_writes_each_corrected_record_once_however_often_it_runs(site):
     site.silt("verify", site.job)
 
 
+def test_a_redrive_fails_while_any_is_rejected_and_repeating_it_adds_nothing(silt, tmp_path):
+    def redrive(job):
+        (tmp_path / "job.sql").write_text(job)
+        done = silt("redrive", "job.sql", "--output", "out", "--json", check=False)
+        summary, status = json.loads(done.stdout), silt.json("status", "job.sql", "--output", "out")
+        assert summary["dead_letters"] == status["dead_letters_left"]
+        assert done.returncode == ("still rejects" in done.stderr) == (summary["dead_letters"] > 0)
+        letters = json_rows(read_folder(tmp_path / "out-dead-letters"))
+        return summary["written"], summary["dead_letters"], len(letters)
+
+    # Two files of dead letters. The first goes through last, after the one behind it.
+    late = [order(0, placed_at="2024-09-09_10:15")]
+    mixed = [order(1, quantity="two"), order(2, placed_at="2024-09-09_10:15"), order(3)]
+    for partition, values in enumerate([late, mixed]):
+        records = (record(value, n, partition=partition) for n, value in enumerate(values))
+        (tmp_path / "event.json").write_bytes(event(records))
+        silt("run", orders.JOB_FILE, "--events", "event.json", "--output", "out", check=False)
+
+    assert [redrive(orders.job()) for _ in range(2)] == [(0, 3, 3), (0, 3, 3)]
+    assert [redrive(TEXT_QUANTITY) for _ in range(3)] == [(1, 2, 4), (0, 2, 4), (0, 2, 4)]
+    other_times = TEXT_QUANTITY.replace("yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd_HH:mm")
+    assert [redrive(other_times) for _ in range(2)] == [(2, 0, 4), (0, 0, 4)]
+    assert_each_once(json_rows(read_folder(tmp_path / "out")), range(4))
+    silt("verify", "job.sql", "--output", "out")
+
+
 def test_a_redrive_that_loses_the_reply_to_its_commit_repeats_nothing(site):
     site.ingest.invoke(mixed_batch())
     site.flush()
