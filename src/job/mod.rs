@@ -53,7 +53,6 @@ pub struct Job {
 
 #[derive(Debug, Clone)]
 pub struct Source {
-    pub table_name: String,
     /// Empty when the table has a `topic-pattern`.
     pub topics: Vec<String>,
     pub format: SourceFormat,
@@ -129,7 +128,7 @@ impl Job {
         let tables = Tables::new(&script.tables)?;
         let mut planner = Planner { graph: &mut graph, tables: &tables };
 
-        let selection = planner.select(&insert.query, &script.views, 0)?;
+        let selection = planner.select(&insert.query, &Vec::from_iter(&script.views), 0)?;
         let options = Options::new(&selection.source.options, selection.source.name.at, variables);
         let source = source::read(&selection.source, options, &mut settings)?;
 
@@ -139,7 +138,7 @@ impl Job {
         let mut sink = sink::read(&table, &mut options, &mut settings)?;
         let style = sink::path_style(&sink, &mut options, &mut settings)?;
 
-        let stored = query::physical_columns(&table);
+        let stored = tables::physical_columns(&table);
         let terms = planner.assign(insert, &selection.columns, &stored)?;
         let mut columns: Vec<_> = stored.into_iter().map(|column| column.name).zip(terms).collect();
         let mut take = |name: &String| {

@@ -1,11 +1,11 @@
 //! Follows an INSERT's query through its views down to the source table.
 
-use super::tables::{Tables, refuse_repeats, too_many_columns};
+use super::tables::{Tables, position, refuse_repeats, too_many_columns};
 use super::{Checked, MAX_COLUMNS};
 use crate::data::Field;
 use crate::expr::{Graph, Scope, Term, is_timestamp};
+use crate::sql::MAX_DEPTH;
 use crate::sql::ast::{ColumnKind, ExprKind, Input, Insert, Item, Name, Query, Table, View};
-use crate::sql::{MAX_DEPTH, suggest};
 
 /// A query's result, and where it comes from.
 pub(super) struct Selection {
@@ -22,19 +22,20 @@ pub(super) struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// The query sees only `views`: those that come before it.
-    pub fn select(&mut self, query: &Query, views: &[View], depth: usize) -> Checked<Selection> {
+    /// The query sees only `outer`, the views that come before it, and those of its own WITH.
+    pub fn select(&mut self, query: &Query, outer: &[&View], depth: usize) -> Checked<Selection> {
         if depth > MAX_DEPTH {
             return Err(query
                 .at
                 .fault(format!("more than {MAX_DEPTH} queries build on one another")));
         }
+        let views: Vec<&View> = outer.iter().copied().chain(&query.with).collect();
         let (mut selection, name) = match &query.from {
-            Input::Query(inner) => (self.select(inner, views, depth + 1)?, None),
+            Input::Query(inner) => (self.select(inner, &views, depth + 1)?, None),
             Input::Named { name, hints } => {
                 let mut selection = match views.iter().rposition(|view| view.name.text == name.text)
                 {
-                    Some(index) => self.view(&views[index], &views[..index], depth)?,
+                    Some(index) => self.view(views[index], &views[..index], depth)?,
                     None => self.table(name)?,
                 };
                 selection.source.options.extend(hints.iter().cloned());
@@ -68,7 +69,7 @@ impl Planner<'_> {
         Ok(selection)
     }
 
-    fn view(&mut self, view: &View, earlier: &[View], depth: usize) -> Checked<Selection> {
+    fn view(&mut self, view: &View, earlier: &[&View], depth: usize) -> Checked<Selection> {
         let mut selection = self.select(&view.query, earlier, depth + 1)?;
         let (names, columns) = (view.columns.len(), selection.columns.len());
         if names != 0 && names != columns {
@@ -159,20 +160,4 @@ impl Planner<'_> {
         });
         assigned.collect()
     }
-}
-
-pub(super) fn position(columns: &[Field], name: &Name) -> Checked<usize> {
-    columns.iter().position(|column| column.name == name.text).ok_or_else(|| {
-        let fix = suggest(&name.text, columns.iter().map(|column| column.name.as_str()));
-        name.at.fault(format!("the table has no stored column `{}`{fix}", name.text))
-    })
-}
-
-/// The columns that are in the data.
-pub(super) fn physical_columns(table: &Table) -> Vec<Field> {
-    let physical = table.columns.iter().filter_map(|column| match &column.kind {
-        ColumnKind::Physical(declared) => Some(declared.clone().into_field(&column.name.text)),
-        _ => None,
-    });
-    physical.collect()
 }

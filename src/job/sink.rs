@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::options::Options;
-use super::query::{physical_columns, position};
+use super::tables::{physical_columns, position};
 use super::{Checked, Rolling, Sink, format_options};
 use crate::data::Field;
 use crate::expr::{PathStyle, is_scalar};
@@ -77,17 +77,14 @@ fn split_columns(table: &Table) -> Checked<(Vec<Field>, Vec<Field>)> {
 fn extension(format: &OutputFormat, settings: &mut Options<'_>) -> Checked<String> {
     let usual = format.extension();
     let codec = usual.find('.').map_or("", |at| &usual[at..]);
-    let given =
-        settings.parsed("silt.file-extension", "letters and digits, such as 'json'", |text| {
-            let base = text
-                .trim_start_matches('.')
-                .strip_suffix(codec)
-                .unwrap_or(text.trim_start_matches('.'));
-            let is_plain = base
-                .split('.')
-                .all(|part| !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric()));
-            (is_plain && base.len() <= 32).then(|| format!("{base}{codec}"))
-        })?;
+    let is_plain = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric());
+    let with_codec = |text: &str| {
+        let text = text.trim_start_matches('.');
+        let base = text.strip_suffix(codec).unwrap_or(text);
+        (base.split('.').all(is_plain) && base.len() <= 32).then(|| format!("{base}{codec}"))
+    };
+    let expected = "letters and digits, such as 'json'";
+    let given = settings.parsed("silt.file-extension", expected, with_codec)?;
     Ok(given.unwrap_or(usual))
 }
 

@@ -1,7 +1,7 @@
 //! The Kafka table.
 
 use super::options::Options;
-use super::query::physical_columns;
+use super::tables::physical_columns;
 use super::{Checked, Source, format_options, kafka_options};
 use crate::data::Field;
 use crate::format::{SourceFormat, SourcePart};
@@ -39,7 +39,6 @@ pub(super) fn read(
     options.ignore("", &["scan.parallelism", "scan.watermark.*", "sink.*"]);
     options.finish()?;
     Ok(Source {
-        table_name: table.name.text.clone(),
         topics,
         format,
         kafka,

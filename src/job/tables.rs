@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Checked, MAX_COLUMNS};
+use crate::data::Field;
 use crate::sql::ast::{ColumnKind, Like, Name, Table};
 use crate::sql::{Fault, MAX_DEPTH, suggest};
 
@@ -101,4 +102,20 @@ pub(super) fn refuse_repeats<'n>(
             .fault(format!("there is already a {kind} `{}`; rename or remove one", name.text))),
         None => Ok(()),
     }
+}
+
+pub(super) fn position(columns: &[Field], name: &Name) -> Checked<usize> {
+    columns.iter().position(|column| column.name == name.text).ok_or_else(|| {
+        let fix = suggest(&name.text, columns.iter().map(|column| column.name.as_str()));
+        name.at.fault(format!("the table has no stored column `{}`{fix}", name.text))
+    })
+}
+
+/// The columns that are in the data.
+pub(super) fn physical_columns(table: &Table) -> Vec<Field> {
+    let physical = table.columns.iter().filter_map(|column| match &column.kind {
+        ColumnKind::Physical(declared) => Some(declared.clone().into_field(&column.name.text)),
+        _ => None,
+    });
+    physical.collect()
 }

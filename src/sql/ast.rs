@@ -89,6 +89,8 @@ pub struct Insert {
 
 pub struct Query {
     pub at: Position,
+    /// The tables of its WITH clause.
+    pub with: Vec<View>,
     pub items: Vec<Item>,
     pub from: Input,
     pub alias: Option<Name>,

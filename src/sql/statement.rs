@@ -48,13 +48,12 @@ impl Parser {
             script.tables.push(self.table()?);
         } else if self.eat_any(&["CREATE VIEW", "CREATE TEMPORARY VIEW"]).is_some() {
             self.eat("IF NOT EXISTS");
-            let view = self.view(&mut script.views)?;
-            script.views.push(view);
+            script.views.push(self.view()?);
         } else if self.sees("INSERT INTO") {
             if script.insert.is_some() {
                 return Err(self.at().fault(ONE_INSERT));
             }
-            script.insert = Some(self.insert(&mut script.views)?);
+            script.insert = Some(self.insert()?);
         } else if self.eat("DROP") {
             // Scripts drop what an earlier session left. Here nothing is ever left.
             self.eat("TEMPORARY");
@@ -189,15 +188,15 @@ impl Parser {
         Ok(like)
     }
 
-    fn view(&mut self, views: &mut Vec<View>) -> Parsed<View> {
+    fn view(&mut self) -> Parsed<View> {
         let name = self.table_name()?;
         let columns = if self.sees("(") { self.names()? } else { Vec::new() };
         self.comment()?;
         self.expect("AS")?;
-        Ok(View { name, columns, query: self.query(views)? })
+        Ok(View { name, columns, query: self.query()? })
     }
 
-    fn insert(&mut self, views: &mut Vec<View>) -> Parsed<Insert> {
+    fn insert(&mut self) -> Parsed<Insert> {
         let at = self.at();
         self.expect("INSERT INTO")?;
         let (table, hints) = (self.table_name()?, self.hints()?);
@@ -211,7 +210,7 @@ impl Parser {
         }
         let has_columns = self.sees("(") && !self.sees("( SELECT") && !self.sees("( WITH");
         let columns = if has_columns { self.names()? } else { Vec::new() };
-        Ok(Insert { at, table, hints, fixed, columns, query: self.query(views)? })
+        Ok(Insert { at, table, hints, fixed, columns, query: self.query()? })
     }
 
     fn hints(&mut self) -> Parsed<Vec<Setting>> {
@@ -224,20 +223,17 @@ impl Parser {
         Ok(options)
     }
 
-    /// The tables of a WITH clause are added to `views`.
-    fn query(&mut self, views: &mut Vec<View>) -> Parsed<Query> {
+    fn query(&mut self) -> Parsed<Query> {
         self.nested(|parser| {
-            if parser.eat("WITH") {
-                let named = parser.list(|parser| parser.view(views))?;
-                views.extend(named);
-            }
-            let query = if parser.eat("(") {
-                let inner = parser.query(views)?;
+            let with = if parser.eat("WITH") { parser.list(Self::view)? } else { Vec::new() };
+            let mut query = if parser.eat("(") {
+                let inner = parser.query()?;
                 parser.expect(")")?;
                 inner
             } else {
-                parser.select(views)?
+                parser.select()?
             };
+            query.with.splice(..0, with);
             parser.refuse(&[
                 (&["GROUP BY", "HAVING", "WINDOW", "MATCH_RECOGNIZE"], NO_AGGREGATES),
                 (
@@ -253,7 +249,7 @@ impl Parser {
         })
     }
 
-    fn select(&mut self, views: &mut Vec<View>) -> Parsed<Query> {
+    fn select(&mut self) -> Parsed<Query> {
         let at = self.at();
         self.expect("SELECT")?;
         self.refuse(&[(&["DISTINCT"], NO_AGGREGATES)])?;
@@ -267,7 +263,7 @@ impl Parser {
             NO_AGGREGATES,
         )])?;
         let from = if self.eat("(") {
-            let inner = self.query(views)?;
+            let inner = self.query()?;
             self.expect(")")?;
             Input::Query(Box::new(inner))
         } else {
@@ -277,7 +273,7 @@ impl Parser {
         let joins = [",", "JOIN", "LEFT", "RIGHT", "FULL", "INNER", "CROSS", "NATURAL", "FOR"];
         self.refuse(&[(&joins, NO_JOINS)])?;
         let filter = if self.eat("WHERE") { Some(self.expression()?) } else { None };
-        Ok(Query { at, items, from, alias, filter })
+        Ok(Query { at, with: Vec::new(), items, from, alias, filter })
     }
 
     fn item(&mut self) -> Parsed<Item> {

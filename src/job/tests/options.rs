@@ -170,3 +170,14 @@ fn an_insert_may_fix_a_partition() {
         .replace("files SELECT", "files PARTITION (p = 'eu') SELECT");
     assert_eq!(Runner::new(&parse(&sql).unwrap()).run("{}").unwrap().folder, "p=eu");
 }
+
+#[test]
+fn a_with_clause_hides_a_table_only_in_its_own_query() {
+    let view =
+        "CREATE VIEW loud AS WITH topic AS (SELECT UPPER(v) AS v FROM topic) SELECT * FROM topic;";
+    for (from, json) in [("FROM loud", r#"{"v":"A"}"#), ("FROM topic", r#"{"v":"a"}"#)] {
+        let sql =
+            PLAIN.sql().replace("FROM topic", from).replace("INSERT", &format!("{view} INSERT"));
+        assert_eq!(Runner::new(&parse(&sql).unwrap()).run(r#"{"v":"a"}"#).unwrap().json, json);
+    }
+}
