@@ -303,7 +303,7 @@ fn parse_number<'a>(text: &str, to: &DataType, frame: &Frame<'_, 'a>) -> Outcome
 }
 
 /// `scale` is that of the value, if it is a DECIMAL.
-pub(super) fn convert_number<'a>(
+fn convert_number<'a>(
     value: Value<'a>,
     scale: u8,
     to: &DataType,

@@ -54,13 +54,7 @@ impl Graph {
                 Some((value, data_type)) => Ok(constant(value, data_type)),
                 None => Err(at.fault("this number is too large, or has more than 38 digits")),
             },
-            ExprKind::Interval(interval) => {
-                let (form, count) = match *interval {
-                    Interval::Months(count) => (Form::Months, count),
-                    Interval::Millis(count) => (Form::Millis, count),
-                };
-                Ok(Term { form, ..constant(Constant::Plain(Value::Int(count)), DataType::BigInt) })
-            }
+            ExprKind::Interval(interval) => Ok(self.interval(*interval, at)),
             ExprKind::Column(name) => scope.find(name, at),
             ExprKind::Field(of, name) => match &of.kind {
                 ExprKind::Column(table)
@@ -121,6 +115,12 @@ impl Graph {
 
     pub fn call(&mut self, name: &str, args: Vec<Term>, at: Position) -> Built {
         super::functions::find(name, at)?.call(self, name, args, at)
+    }
+
+    pub(super) fn interval(&mut self, interval: Interval, at: Position) -> Term {
+        let form = if let Interval::Months(_) = interval { Form::Months } else { Form::Millis };
+        let count = Constant::Plain(Value::Int(interval.count()));
+        Term { form, ..self.constant(count, DataType::BigInt, at) }
     }
 
     fn field(&mut self, row: &Term, name: &str, at: Position) -> Built {

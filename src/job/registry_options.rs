@@ -29,8 +29,10 @@ pub(super) fn read(options: &mut Options<'_>, prefix: &str) -> Checked<RegistryO
             .map_or(name.strip_prefix("schema-registry.").unwrap_or(name), |(_, option)| option))
     });
     // silt registers nothing.
-    let for_writing = ["properties.auto.register.schemas", "properties.use.latest.version"];
-    options.ignore(prefix, &["subject", "ssl.truststore.password", for_writing[0], for_writing[1]]);
+    let for_writing =
+        ["subject", "properties.auto.register.schemas", "properties.use.latest.version"];
+    options.ignore(prefix, &for_writing);
+    options.ignore(prefix, &["ssl.truststore.password"]);
     options.only(
         &key("ssl.keystore.location"),
         &[],

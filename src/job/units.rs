@@ -14,7 +14,7 @@ const TIME_UNITS: [(&[&str], u64); 7] = [
 
 /// Each is 1,024 times the one before.
 const SIZE_UNITS: [&[&str]; 5] = [
-    &["bytes", "b", ""],
+    &["b", "bytes", ""],
     &["kb", "k", "kib", "kibibytes"],
     &["mb", "m", "mib", "mebibytes"],
     &["gb", "g", "gib", "gibibytes"],
@@ -56,6 +56,5 @@ pub fn bytes(text: &str) -> Option<u64> {
 
 pub fn show_bytes(bytes: u64) -> String {
     let power = (bytes.trailing_zeros() as usize / 10).min(SIZE_UNITS.len() - 1);
-    let unit = if power == 0 { "b" } else { SIZE_UNITS[power][0] };
-    format!("{} {}", bytes >> (10 * power), unit.to_uppercase())
+    format!("{} {}", bytes >> (10 * power), SIZE_UNITS[power][0].to_uppercase())
 }

@@ -5,6 +5,9 @@ use std::collections::HashMap;
 
 use crate::aws::{Aws, Secrets};
 use crate::error::{Error, Result};
+use crate::sql::is_word;
+
+const SECRET: &str = "secretsmanager:";
 
 /// Gives the value of `${NAME}`, or says why there is none.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Result<String, String>;
@@ -18,10 +21,7 @@ pub(super) fn fill(mut text: &str, variables: Variables<'_>) -> Result<String, S
             text = rest;
             continue;
         }
-        let is_name = |name: &str| {
-            let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
-            name.starts_with(SECRET) || !name.is_empty() && name.chars().all(allowed)
-        };
+        let is_name = |name: &str| name.starts_with(SECRET) || is_word(name);
         let Some((name, after)) = rest.split_once('}').filter(|(name, _)| is_name(name)) else {
             return Err("expected ${NAME} or ${secretsmanager:ID}; for a plain ${ write $${".into());
         };
@@ -30,8 +30,6 @@ pub(super) fn fill(mut text: &str, variables: Variables<'_>) -> Result<String, S
     }
     Ok(filled + text)
 }
-
-const SECRET: &str = "secretsmanager:";
 
 /// Takes variables from the environment and Secrets Manager.
 pub struct Filler<'a> {

@@ -146,5 +146,25 @@ pub enum Interval {
     Millis(i64),
 }
 
+impl Interval {
+    /// From the longest.
+    pub const UNITS: [(&str, Self); 9] = [
+        ("YEAR", Self::Months(12)),
+        ("QUARTER", Self::Months(3)),
+        ("MONTH", Self::Months(1)),
+        ("WEEK", Self::Millis(604_800_000)),
+        ("DAY", Self::Millis(86_400_000)),
+        ("HOUR", Self::Millis(3_600_000)),
+        ("MINUTE", Self::Millis(60_000)),
+        ("SECOND", Self::Millis(1000)),
+        ("MILLISECOND", Self::Millis(1)),
+    ];
+
+    pub fn count(self) -> i64 {
+        let (Self::Months(count) | Self::Millis(count)) = self;
+        count
+    }
+}
+
 pub const NO_AGGREGATES: &str =
     "silt takes each record by itself, so it cannot aggregate; do that when you query the files";

@@ -10,7 +10,7 @@ mod statement;
 mod types;
 
 pub use statement::parse;
-pub use types::{quote_name, quote_text, type_name};
+pub use types::{is_word, quote_name, quote_text, type_name};
 
 /// Expressions, types, subqueries or views inside one another.
 pub const MAX_DEPTH: usize = 64;

@@ -10,7 +10,7 @@ use crate::time::text::take_fraction;
 const NO_ARGUMENTS: [&str; 5] =
     ["CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "CURRENT_DATE", "CURRENT_TIME", "LOCALTIME"];
 
-const OWN_ARGUMENTS: [&str; 13] = [
+const OWN_ARGUMENTS: [&str; 12] = [
     "CAST (",
     "TRY_CAST (",
     "EXTRACT (",
@@ -23,20 +23,10 @@ const OWN_ARGUMENTS: [&str; 13] = [
     "POSITION (",
     "TRIM (",
     "JSON_VALUE (",
-    "JSON_EXISTS (",
 ];
 
-/// An interval's units with their lengths: the first three in months, the others in milliseconds.
-const UNITS: [(&str, i64); 8] = [
-    ("YEAR", 12),
-    ("QUARTER", 3),
-    ("MONTH", 1),
-    ("WEEK", 604_800_000),
-    ("DAY", 86_400_000),
-    ("HOUR", 3_600_000),
-    ("MINUTE", 60_000),
-    ("SECOND", 1000),
-];
+/// An INTERVAL literal has no MILLISECOND.
+const UNITS: &[(&str, Interval)] = Interval::UNITS.split_at(8).0;
 
 impl Parser {
     pub fn special_form(&mut self) -> Parsed<Option<Expr>> {
@@ -175,16 +165,17 @@ impl Parser {
     fn interval(&mut self, text: &str, at: Position) -> Parsed<Interval> {
         let first = self.interval_unit()?;
         let last = if self.eat("TO") { self.interval_unit()? } else { first };
-        let in_months = first < 3;
+        let in_months = |index: usize| matches!(UNITS[index].1, Interval::Months(_));
         let is_step =
             |index: &usize| first == last || !matches!(UNITS[*index].0, "QUARTER" | "WEEK");
         let lengths: Vec<i64> =
-            (first..=last).filter(is_step).map(|index| UNITS[index].1).collect();
-        let total = interval_total(text.trim(), &lengths).filter(|_| in_months == (last < 3));
+            (first..=last).filter(is_step).map(|index| UNITS[index].1.count()).collect();
+        let total =
+            interval_total(text.trim(), &lengths).filter(|_| in_months(first) == in_months(last));
         let example = "write INTERVAL '5' MINUTE, or INTERVAL '1 02:30:00' DAY TO SECOND";
         let total =
             total.ok_or(at.fault(format!("the interval does not fit its units; {example}")))?;
-        Ok(if in_months { Interval::Months(total) } else { Interval::Millis(total) })
+        Ok(if in_months(first) { Interval::Months(total) } else { Interval::Millis(total) })
     }
 
     fn interval_unit(&mut self) -> Parsed<usize> {

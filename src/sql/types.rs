@@ -208,6 +208,11 @@ pub fn type_name(data_type: &DataType) -> String {
     }
 }
 
+/// Whether the name is ASCII letters, digits and `_` alone.
+pub fn is_word(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 pub fn quote_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }

@@ -18,7 +18,7 @@ use crate::setup::Setup;
 use crate::source::LaneBatch;
 
 const ROWS_SHOWN: usize = 5;
-const ROW_CHARS_SHOWN: usize = 300;
+const ROW_BYTES_SHOWN: usize = 300;
 
 const EXAMPLES: &str = "\
 Nothing is written, and neither Kafka nor the sink is contacted. The exit code is 1 if the job is \
@@ -166,7 +166,7 @@ impl Report {
         }
         lines.extend((!self.first_rows.is_empty()).then(|| "\nSome rows:".into()));
         lines.extend(self.first_rows.iter().map(|ShownRow { folder, row }| {
-            let end = row.floor_char_boundary(ROW_CHARS_SHOWN);
+            let end = row.floor_char_boundary(ROW_BYTES_SHOWN);
             let more = if end < row.len() { "…" } else { "" };
             printable(&format!("  {folder}/  {}{more}", &row[..end]))
         }));

@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 
 use super::table::Table;
-use super::{hive_text, is_word, list, projection};
+use super::{hive_text, list, projection};
 use crate::cli::output::names;
 use crate::data::{DataType, Field};
 use crate::format::{OutputFormat, avro_schema};
-use crate::sql::quote_name;
+use crate::sql::{is_word, quote_name};
 
 const TEXT_FORMATS: [&str; 2] = [
     "org.apache.hadoop.mapred.TextInputFormat",

@@ -1,11 +1,11 @@
 //! A view for DuckDB.
 
 use super::table::Table;
-use super::{is_word, list};
+use super::{csv_marks, list};
 use crate::data::{DataType, Field};
 use crate::format::OutputFormat;
 use crate::limits::MAX_RECORD_BYTES;
-use crate::sql::quote_text;
+use crate::sql::{is_word, quote_text};
 
 const FILE_COLUMN: &str = "silt_file";
 
@@ -64,7 +64,6 @@ pub fn statements(table: &Table, notes: &mut Vec<String>) -> Result<Vec<String>,
 
 fn reader(table: &Table, notes: &mut Vec<String>) -> (&'static str, Vec<String>) {
     let option = |name: &str, value: &str| format!("{name} = {}", quote_text(value));
-    let character = |byte: Option<u8>| String::from_iter(byte.map(char::from));
     let columns = |type_of: &dyn Fn(&DataType) -> String| {
         let column = |it: &Field| {
             format!("{}: {}", quote_text(&it.name), quote_text(&type_of(&it.data_type)))
@@ -106,6 +105,7 @@ fn reader(table: &Table, notes: &mut Vec<String>) -> (&'static str, Vec<String>)
         }
         OutputFormat::Csv { options, .. } => {
             let dialect = &options.dialect;
+            let [delimiter, quote, escape] = csv_marks(dialect);
             let flat = |data_type: &DataType| match data_type {
                 DataType::Array(_) | DataType::Row(_) => "VARCHAR".into(),
                 scalar => type_name(scalar),
@@ -115,9 +115,9 @@ fn reader(table: &Table, notes: &mut Vec<String>) -> (&'static str, Vec<String>)
                 vec![
                     "auto_detect = false".into(),
                     "header = false".into(),
-                    option("delim", &character(Some(dialect.delimiter))),
-                    option("quote", &character(dialect.quote)),
-                    option("escape", &character(dialect.quote.or(dialect.escape))),
+                    option("delim", &delimiter),
+                    option("quote", &quote),
+                    option("escape", &escape),
                     option("nullstr", dialect.null_literal.as_deref().unwrap_or("")),
                     "allow_quoted_nulls = false".into(),
                     longest,

@@ -17,7 +17,7 @@ use super::feed::InputArguments;
 use super::output::{Output, note, printable};
 use super::sample::Sample;
 use crate::error::{Error, Result};
-use crate::format::OutputFormat;
+use crate::format::{CsvDialect, OutputFormat};
 use crate::setup::Setup;
 use crate::time::text;
 
@@ -115,6 +115,8 @@ fn hive_text(text: &str) -> String {
     format!("'{}'", escaped.replace('\t', "\\t").replace('\n', "\\n").replace('\r', "\\r"))
 }
 
-fn is_word(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+/// The delimiter, the quote and the escape, as DuckDB and Spark take them. Empty stands for none.
+fn csv_marks(dialect: &CsvDialect) -> [String; 3] {
+    let marks = [Some(dialect.delimiter), dialect.quote, dialect.quote.or(dialect.escape)];
+    marks.map(|byte| String::from_iter(byte.map(char::from)))
 }

@@ -1,7 +1,7 @@
 //! A table for Spark SQL.
 
 use super::table::Table;
-use super::{hive_text, list};
+use super::{csv_marks, hive_text, list};
 use crate::data::{DataType, Field};
 use crate::format::OutputFormat;
 use crate::sql::quote_name;
@@ -89,11 +89,11 @@ fn source(table: &Table, notes: &mut Vec<String>) -> (&'static str, Vec<(&'stati
         }
         OutputFormat::Csv { options, .. } => {
             let dialect = &options.dialect;
-            let character = |byte: Option<u8>| String::from_iter(byte.map(char::from));
+            let [delimiter, quote, escape] = csv_marks(dialect);
             let mut options = vec![
-                ("sep", character(Some(dialect.delimiter))),
-                ("quote", character(dialect.quote)),
-                ("escape", character(dialect.quote.or(dialect.escape))),
+                ("sep", delimiter),
+                ("quote", quote),
+                ("escape", escape),
                 ("multiLine", dialect.quote.is_some().to_string()),
                 ("lineSep", "\n".into()),
             ];

@@ -65,7 +65,7 @@ impl Draft<'_> {
         let selected = wrap(columns.iter().map(|column| &*column.source));
         let (heading, source_format, sink_format) = self.formats();
         let (topic, path) = (quote_text(&self.topic), quote_text(&self.path));
-        let group = quote_text(&format!("silt-{}", plain(&self.topic)));
+        let group = quote_text(&format!("silt-{}", topic_safe(&self.topic)));
         let table = self.table_name();
         // Reading the time checks the JSON, where there is one to read.
         let filter = if self.time.is_empty() && fields.is_none() { REJECT_MALFORMED } else { "" };
@@ -119,7 +119,7 @@ FROM {table}_topic{filter};"
     }
 
     fn table_name(&self) -> String {
-        let name = plain(&self.topic).replace(['-', '.'], "_").to_ascii_lowercase();
+        let name = topic_safe(&self.topic).replace(['-', '.'], "_").to_ascii_lowercase();
         if name.starts_with(|first: char| first.is_ascii_alphabetic()) {
             name
         } else {
@@ -129,7 +129,7 @@ FROM {table}_topic{filter};"
 }
 
 /// Leaves only what a topic's name may have.
-pub fn plain(name: &str) -> String {
+pub fn topic_safe(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_")
 }
 

@@ -110,7 +110,8 @@ impl Arguments {
         }
         let topic = self.topic.clone().or(sample.topic().map(String::from));
         let topic = topic.unwrap_or_else(|| self.topic_from_sample_name());
-        let path = self.output.clone().unwrap_or_else(|| format!("out/{}", job::plain(&topic)));
+        let path =
+            self.output.clone().unwrap_or_else(|| format!("out/{}", job::topic_safe(&topic)));
         let draft = Draft {
             topic,
             path,
@@ -136,7 +137,9 @@ impl Arguments {
         let path = self.input.lines.first().map_or("", |path| path.trim_end_matches('/'));
         let name = path.rsplit('/').next().and_then(|name| name.split('.').next());
         let is_named = |name: &&str| name.contains(|c: char| c.is_ascii_alphabetic());
-        job::plain(name.filter(is_named).filter(|_| !path.starts_with("/dev/")).unwrap_or("events"))
+        job::topic_safe(
+            name.filter(is_named).filter(|_| !path.starts_with("/dev/")).unwrap_or("events"),
+        )
     }
 }
 
@@ -146,7 +149,7 @@ fn without_parquet(cause: String) -> Error {
 
 fn try_out(sql: &str, sample: &Sample<'_>) -> Result<Outcome> {
     // The job is not run here, so whatever `${NAME}` stands for in --output will do.
-    let job = Job::parse(sql, &|name| Ok(job::plain(name)))
+    let job = Job::parse(sql, &|name| Ok(job::topic_safe(name)))
         .map_err(|error| Error::invalid("the job would not be valid", error))?;
     let mut trial = Trial::new(&job, &Target::of(&job, None)?)?;
     sample.lanes.iter().try_for_each(|lane| trial.add(lane))?;

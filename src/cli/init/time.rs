@@ -2,7 +2,7 @@
 
 use crate::data::{DataType, Field};
 use crate::infer::{EpochUnit, Reading, TimeField};
-use crate::sql::{quote_name, quote_text};
+use crate::sql::{is_word, quote_name, quote_text};
 use crate::time::Part;
 
 pub fn describe(fields: &[TimeField]) -> String {
@@ -50,9 +50,8 @@ fn column<'c>(path: &[String], columns: &'c [Field]) -> (String, &'c DataType) {
 }
 
 fn json_value(text: &str, path: &[String], on_error: &str) -> String {
-    let is_word = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let step = |name: &String| match name {
-        _ if is_word(name) && !name.is_empty() => format!(".{name}"),
+        _ if is_word(name) => format!(".{name}"),
         _ if name.contains('\'') => format!("[\"{name}\"]"),
         _ => format!("['{name}']"),
     };

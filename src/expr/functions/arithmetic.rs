@@ -7,7 +7,7 @@ use crate::expr::cast::integer;
 use crate::expr::failure::Cause;
 use crate::expr::frame::{Checked, Frame, Outcome};
 use crate::expr::graph::{Built, Term};
-use crate::expr::types::{MAX_PRECISION, digits, is_approximate, is_integer};
+use crate::expr::types::{MAX_PRECISION, digits, is_approximate, is_integer, is_temporal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
@@ -40,7 +40,7 @@ pub const FUNCTIONS: &[Function] = &[
                 exact(Some(value.unscaled().signum() * one), &data_type, frame)
             }
             _ if value.double() == 0.0 => Ok(value),
-            _ => Ok(like(value, value.double().signum())),
+            _ => Ok(as_type_of(value, value.double().signum())),
         })
     }),
     function("FLOOR, CEIL, CEILING", &[Any, Text], floor_or_ceiling).optional(1),
@@ -62,7 +62,7 @@ fn operate(call: &mut Call<'_>, operator: Operator) -> Built {
     if call.args.iter().any(Term::is_interval) {
         return calendar::with_interval(call, operator);
     }
-    if call.args.iter().any(|arg| crate::expr::types::is_temporal(&arg.data_type)) {
+    if call.args.iter().any(|arg| is_temporal(&arg.data_type)) {
         return Err(call
             .at
             .fault("with a time, add or subtract an INTERVAL, or use TIMESTAMPDIFF"));
@@ -77,7 +77,7 @@ fn operate(call: &mut Call<'_>, operator: Operator) -> Built {
             if is_approximate(&left) && is_approximate(&right) { left } else { call.unify(0..2)? };
         return call.strict(data_type, move |[a, b], _| {
             let (x, y) = (a.double(), b.double());
-            Ok(like(
+            Ok(as_type_of(
                 a,
                 match operator {
                     Operator::Add => x + y,
@@ -121,7 +121,7 @@ fn operate(call: &mut Call<'_>, operator: Operator) -> Built {
 }
 
 /// A FLOAT or a DOUBLE, as `model` is.
-fn like<'a>(model: Value<'_>, number: f64) -> Value<'a> {
+fn as_type_of<'a>(model: Value<'_>, number: f64) -> Value<'a> {
     if let Value::Float(_) = model { Value::Float(number as f32) } else { Value::Double(number) }
 }
 
@@ -141,7 +141,7 @@ fn keeping_type(
 ) -> Built {
     let data_type = call.type_of(0);
     call.strict(data_type.clone(), move |[value], frame| match value {
-        Value::Float(_) | Value::Double(_) => Ok(like(value, of_approximate(value.double()))),
+        Value::Float(_) | Value::Double(_) => Ok(as_type_of(value, of_approximate(value.double()))),
         _ => exact(Some(of_exact(value.unscaled())), &data_type, frame),
     })
 }
@@ -203,6 +203,6 @@ fn round(call: &mut Call<'_>) -> Built {
             return Ok(value);
         };
         let text = frame.text(|out| number::write_decimal(unscaled, kept, out))?.text();
-        Ok(like(value, text.parse().unwrap_or(f64::NAN)))
+        Ok(as_type_of(value, text.parse().unwrap_or(f64::NAN)))
     })
 }

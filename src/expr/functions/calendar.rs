@@ -6,11 +6,11 @@ use super::{Call, Function, function};
 use crate::data::{DataType, Timestamp, Value};
 use crate::expr::cast::{integer, temporal, timestamp};
 use crate::expr::failure::Cause;
-use crate::expr::frame::{Checked, Constant};
+use crate::expr::frame::Checked;
 use crate::expr::graph::{Built, Form, Term};
 use crate::expr::types::{is_integer, is_temporal, is_timestamp};
 use crate::sql::ast::Interval::{self, Millis, Months};
-use crate::sql::{Fault, suggest};
+use crate::sql::{Fault, Position, suggest};
 use crate::time::civil::{self, DAY_SECONDS, Date};
 use crate::time::{Dialect, Pattern, Zone};
 
@@ -31,18 +31,6 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 const DAY_MILLIS: i64 = DAY_SECONDS * 1000;
-
-const UNITS: [(&str, Interval); 9] = [
-    ("YEAR", Months(12)),
-    ("QUARTER", Months(3)),
-    ("MONTH", Months(1)),
-    ("WEEK", Millis(7 * DAY_MILLIS)),
-    ("DAY", Millis(DAY_MILLIS)),
-    ("HOUR", Millis(3_600_000)),
-    ("MINUTE", Millis(60_000)),
-    ("SECOND", Millis(1000)),
-    ("MILLISECOND", Millis(1)),
-];
 
 /// A part's name, the seconds for which it stays the same, the pattern that shows it, its value.
 type PartOfTime = (&'static str, Option<i64>, Option<&'static str>, fn(Timestamp) -> i64);
@@ -77,19 +65,17 @@ fn date(time: Timestamp) -> Date {
 
 fn unit(call: &Call<'_>, index: usize) -> Result<Interval, Fault> {
     let name = call.literal_text(index, "unit")?;
-    let found = UNITS.iter().find(|(own, _)| *own == name).map(|(_, length)| *length);
-    found.ok_or_else(|| {
-        call.args[index]
-            .at
-            .fault(format!("this unit is not known{}", suggest(&name, UNITS.map(|unit| unit.0))))
-    })
+    let found = Interval::UNITS.iter().find(|(own, _)| *own == name).map(|(_, length)| *length);
+    found.ok_or_else(|| unknown_unit(call.args[index].at, &name, &Interval::UNITS.map(|it| it.0)))
+}
+
+fn unknown_unit(at: Position, name: &str, known: &[&str]) -> Fault {
+    at.fault(format!("this unit is not known{}", suggest(name, known.iter().copied())))
 }
 
 fn extract(call: &mut Call<'_>, name: &str) -> Built {
     let Some(&(_, granule, pattern, part)) = PARTS.iter().find(|part| part.0 == name) else {
-        return Err(call
-            .at
-            .fault(format!("this unit is not known{}", suggest(name, PARTS.map(|part| part.0)))));
+        return Err(unknown_unit(call.at, name, &PARTS.map(|part| part.0)));
     };
     if granule == DAILY && matches!(call.type_of(0), DataType::Time { .. }) {
         return Err(call.at.fault(format!("a TIME has no {name}")));
@@ -168,17 +154,11 @@ pub fn with_interval(call: &mut Call<'_>, operator: Operator) -> Built {
 }
 
 fn timestamp_add(call: &mut Call<'_>) -> Built {
-    let (form, length) = match unit(call, 0)? {
-        Months(count) => (Form::Months, count),
-        Millis(count) => (Form::Millis, count),
-    };
-    if form == Form::Millis && length < DAY_MILLIS && call.type_of(2) == DataType::Date {
+    let unit = unit(call, 0)?;
+    if matches!(unit, Millis(..DAY_MILLIS)) && call.type_of(2) == DataType::Date {
         call.cast(2, &DataType::Timestamp { precision: 6 })?;
     }
-    let one = Term {
-        form,
-        ..call.graph.constant(Constant::Plain(Value::Int(length)), DataType::BigInt, call.at)
-    };
+    let one = call.graph.interval(unit, call.at);
     let interval = call.graph.call("*", vec![call.args[1].clone(), one], call.at)?;
     call.graph.call("+", vec![call.args[2].clone(), interval], call.at)
 }
@@ -201,10 +181,8 @@ fn timestamp_difference(call: &mut Call<'_>) -> Built {
 fn months_between(earlier: Timestamp, later: Timestamp) -> i64 {
     let month = |time| date(time).year * 12 + i64::from(date(time).month);
     let count = month(later) - month(earlier);
-    count
-        - i64::from(
-            add(earlier, Months(count)).is_some_and(|reached| reached.millis() > later.millis()),
-        )
+    let overshoots = add(earlier, Months(count)).is_some_and(|it| it.millis() > later.millis());
+    count - i64::from(overshoots)
 }
 
 /// `FLOOR(time TO unit)` and `CEIL(time TO unit)`. Weeks begin on Sunday.

@@ -36,12 +36,9 @@ pub const FUNCTIONS: &[Function] = &[
         if !matches!(call.type_of(0), DataType::Array(_) | DataType::Map { .. }) {
             return Err(call.mismatch());
         }
-        call.strict(DataType::Int, |[value], _| {
-            Ok(Value::Int(if let Value::Map(entries) = value {
-                entries.len()
-            } else {
-                items(value).len()
-            } as i64))
+        call.strict(DataType::Int, |[value], _| match value {
+            Value::Map(entries) => Ok(Value::Int(entries.len() as i64)),
+            array => Ok(Value::Int(items(array).len() as i64)),
         })
     }),
     function("ARRAY_CONTAINS", &[Any, Any], |call| {

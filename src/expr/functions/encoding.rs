@@ -12,6 +12,8 @@ use crate::expr::graph::Built;
 pub const FUNCTIONS: &[Function] = &[
     function("MD5", &[Text], digest::<md5::Md5>),
     function("SHA1", &[Text], digest::<sha1::Sha1>),
+    function("SHA256", &[Text], digest::<sha2::Sha256>),
+    function("SHA512", &[Text], digest::<sha2::Sha512>),
     function("SHA2", &[Text, Whole], |call| match call.literal_int(1, "length")? {
         224 => digest::<sha2::Sha224>(call),
         256 => digest::<sha2::Sha256>(call),
@@ -37,8 +39,6 @@ pub const FUNCTIONS: &[Function] = &[
             ))
         })
     }),
-    function("SHA256", &[Text], digest::<sha2::Sha256>),
-    function("SHA512", &[Text], digest::<sha2::Sha512>),
     function("TO_BASE64", &[Text], |call| {
         call.strict(DataType::String, |[text], frame| {
             frame.text(|out| base64_simd::STANDARD.encode_append(text.text(), out))
