@@ -89,6 +89,8 @@ pub struct Insert {
 
 pub struct Query {
     pub at: Position,
+    /// The tables of its WITH clause.
+    pub with: Vec<View>,
     pub items: Vec<Item>,
     pub from: Input,
     pub alias: Option<Name>,
@@ -142,6 +144,26 @@ pub enum ExprKind {
 pub enum Interval {
     Months(i64),
     Millis(i64),
+}
+
+impl Interval {
+    /// From the longest.
+    pub const UNITS: [(&str, Self); 9] = [
+        ("YEAR", Self::Months(12)),
+        ("QUARTER", Self::Months(3)),
+        ("MONTH", Self::Months(1)),
+        ("WEEK", Self::Millis(604_800_000)),
+        ("DAY", Self::Millis(86_400_000)),
+        ("HOUR", Self::Millis(3_600_000)),
+        ("MINUTE", Self::Millis(60_000)),
+        ("SECOND", Self::Millis(1000)),
+        ("MILLISECOND", Self::Millis(1)),
+    ];
+
+    pub fn count(self) -> i64 {
+        let (Self::Months(count) | Self::Millis(count)) = self;
+        count
+    }
 }
 
 pub const NO_AGGREGATES: &str =
