@@ -24,6 +24,7 @@ pub mod limits;
 mod mistake;
 pub mod rollover;
 pub mod setup;
+mod short_text;
 #[cfg(test)]
 #[cfg(feature = "cli")]
 mod sim;

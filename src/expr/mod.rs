@@ -25,9 +25,9 @@ pub(crate) use graph::{Graph, Term};
 pub use path::{FolderPath, PathStyle, escape as escape_level};
 pub use program::Program;
 pub(crate) use program::{FolderTime, Projection};
-pub(crate) use types::{is_scalar, is_timestamp};
+pub(crate) use types::{is_integer, is_scalar, is_timestamp};
 
-use crate::data::{BadRecord, Metadata, Row, Timestamp, Value};
+use crate::data::{BadRecord, Metadata, Row, Value};
 
 /// One row for the sink.
 #[derive(Debug, Clone, Copy)]
@@ -85,21 +85,6 @@ impl Evaluator {
             Some(instant.time().millis().saturating_sub(lateness_ms))
         });
         Ok(Some(Output { row, folder, watermark_ms }))
-    }
-
-    /// The zone-less time that the row's folder shows, if its levels show a date.
-    pub fn folder_time<'a>(
-        &self,
-        physical: Row<'a>,
-        metadata: &Metadata<'a>,
-        arena: &'a Bump,
-    ) -> Option<Timestamp> {
-        let frame = self.program.frame(physical, metadata, arena, &self.scratch);
-        frame
-            .value(self.program.shown_time?)
-            .ok()
-            .filter(|value| !value.is_null())
-            .map(Checked::time)
     }
 
     pub fn folder(&self, index: usize) -> &FolderPath {

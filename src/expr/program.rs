@@ -44,8 +44,6 @@ pub struct Program {
     pub(super) style: PathStyle,
     pub(super) key: FolderKey,
     pub(super) watermark: Option<(NodeId, i64)>,
-    /// The zone-less time that the folders show.
-    pub(super) shown_time: Option<NodeId>,
     level_patterns: Vec<Option<Pattern>>,
     used_columns: Vec<usize>,
     descriptions: Vec<String>,
@@ -104,7 +102,6 @@ impl Graph {
                 .iter()
                 .map(|level| Some(self.facts[level.id].shows.clone()?.1))
                 .collect(),
-            shown_time: self.dated_time(&levels),
             levels,
             style,
             key,

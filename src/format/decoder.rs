@@ -73,6 +73,7 @@ impl RecordDecoder {
     }
 
     /// As in Flink, each row of the value is paired with each row of the key.
+    #[inline(never)]
     fn merge<'a>(
         &mut self,
         key: Option<&'a [u8]>,
@@ -120,7 +121,7 @@ impl Part {
         Self { decoder, columns: part.fields.iter().map(|(_, column)| *column).collect() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode<'a>(
         &mut self,
         bytes: &'a [u8],

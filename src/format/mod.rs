@@ -5,7 +5,6 @@ mod blocks;
 mod compress;
 mod csv;
 mod decoder;
-mod find;
 mod json;
 mod parquet;
 mod raw;

@@ -3,9 +3,9 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
-use super::find::is_ascii;
 use crate::data::{BadRecord, Field, Reason, Row, Value};
 use crate::limits::{MAX_NESTING, MAX_RECORD_VALUES};
+use crate::short_text::as_utf8;
 
 /// Boxed, so that a result fits in registers.
 pub(super) type Fault = Box<BadRecord>;
@@ -35,6 +35,10 @@ pub(super) fn in_field(mut fault: Fault, name: &str) -> Fault {
     fault
 }
 
+pub(super) fn has_not_null(fields: &[Field]) -> bool {
+    fields.iter().any(|field| !field.nullable)
+}
+
 #[inline]
 pub(super) fn check_not_null(fields: &[Field], row: &[Value<'_>]) -> Result<(), Fault> {
     let mut pairs = fields.iter().zip(row);
@@ -44,21 +48,13 @@ pub(super) fn check_not_null(fields: &[Field], row: &[Value<'_>]) -> Result<(), 
     }
 }
 
-/// Most text is short and ASCII. For that, a call to a validator costs more than the test.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Fault> {
-    const SHORT_BYTES: usize = 128;
-    if bytes.len() < SHORT_BYTES && is_ascii(bytes) {
-        // SAFETY: ASCII is UTF-8.
-        return Ok(unsafe { str::from_utf8_unchecked(bytes) });
-    }
-    simdutf8::basic::from_utf8(bytes)
-        .map_err(|_| fault(Reason::Malformed, "the text is not valid UTF-8"))
+    as_utf8(bytes).ok_or_else(|| fault(Reason::Malformed, "the text is not valid UTF-8"))
 }
 
 /// A whole record as text, without its byte order mark.
-#[inline]
+#[inline(always)]
 pub(super) fn record_text(bytes: &[u8]) -> Result<&str, Fault> {
     utf8(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes))
 }

@@ -20,6 +20,10 @@ use crate::target::Target;
 /// An event time further than this ahead of its record's own time moves no watermark.
 const PLAUSIBLE_AHEAD_MS: i64 = 60 * 60 * 1000;
 
+/// Buffers are sized by this share of a lane's records, which comes first.
+const SAMPLES_PER_LANE: u64 = 16;
+const MAX_RESERVED_BYTES: usize = 16 << 20;
+
 /// What one lane's records became.
 #[derive(Debug, Clone, Default)]
 pub struct Routed {
@@ -72,7 +76,11 @@ impl Router {
         self.evaluator.forget_folders();
         self.buffers.clear();
         let (mut routed, mut dead_letters) = (Routed::default(), Vec::new());
+        let sample_records = fresh.iter().map(Range::len).sum::<usize>() as u64 / SAMPLES_PER_LANE;
         for index in fresh.iter().cloned().flatten() {
+            if routed.totals.records == sample_records {
+                self.reserve_for_the_rest();
+            }
             let renumbered;
             // Copying each record would take 3% of the time on small ones.
             let (topic, partition, record) = match batch.origin {
@@ -101,6 +109,16 @@ impl Router {
         }
         self.cut_slices(&mut routed, dead_letters)?;
         Ok(routed)
+    }
+
+    /// Growing step by step would copy the rows once more.
+    #[cold]
+    fn reserve_for_the_rest(&mut self) {
+        let sample_bytes: usize = self.buffers.iter().map(|buffer| buffer.bytes.len()).sum();
+        let times = (MAX_RESERVED_BYTES / sample_bytes.max(1)).min(SAMPLES_PER_LANE as usize);
+        for Buffer { bytes, .. } in &mut self.buffers {
+            bytes.reserve_exact(bytes.len() * times);
+        }
     }
 
     /// Gives the record's watermark.

@@ -6,8 +6,9 @@
 mod usual;
 
 use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
 
-use base64_simd::{AsOut, STANDARD, STANDARD_NO_PAD};
+use base64_simd::{Out, STANDARD, STANDARD_NO_PAD};
 use bumpalo::Bump;
 use jiter::{Jiter, JiterError, NumberInt, Peek};
 
@@ -114,7 +115,8 @@ impl<'a> Reader<'_, 'a> {
             let mut opening = None;
             let mut next = self.json.next_array()?;
             while next.is_some() {
-                let (its_lane, record) = self.record(lane, opening.as_deref())?;
+                let begun = opening.as_deref().and_then(|it| self.usual_records(it, &mut records));
+                let (its_lane, record) = self.record(lane, begun)?;
                 if its_lane != lane {
                     self.keep(lane, std::mem::take(&mut records));
                     lane = its_lane;
@@ -137,23 +139,26 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// `opening` is how Lambda begins another record of the last one's lane.
+    /// Gives the record in which the short cut has stopped, if it has begun one.
+    fn usual_records(&mut self, opening: &str, whole: &mut Vec<Record<'a>>) -> Option<Record<'a>> {
+        let unread = &self.text[self.json.current_index()..];
+        let (rest, begun) = usual::records(unread, opening, whole, self.arena);
+        (self.text, self.json) = (rest, Jiter::new(rest));
+        begun
+    }
+
+    /// Reads a record, or the rest of one that is `begun` and in the last one's lane.
     fn record(
         &mut self,
         (last_topic, last_partition): (&'a str, i32),
-        opening: Option<&str>,
+        begun: Option<Record<'a>>,
     ) -> Parsed<((&'a str, i32), Record<'a>)> {
-        let (mut topic, mut partition, mut offset) = (None, None, None);
-        let mut record = Record::default();
-        let unread = &self.text[self.json.current_index()..];
-        let members = opening.and_then(|opening| unread.strip_prefix(opening.as_bytes()));
-        let first = match members.and_then(|text| usual::members(text, &mut record, self.arena)) {
-            Some(rest) => {
-                (topic, partition) = (Some(last_topic), Some(last_partition.into()));
-                offset = Some(record.offset);
-                (self.text, self.json) = (rest, Jiter::new(rest));
-                self.json.next_key_bytes()?
-            }
+        let mut topic = begun.map(|_| last_topic);
+        let mut partition = begun.map(|_| last_partition.into());
+        let mut offset = begun.map(|record| record.offset);
+        let mut record = begun.unwrap_or_default();
+        let first = match begun {
+            Some(_) => self.json.next_key_bytes()?,
             None => self.json.next_object_bytes()?,
         };
         let mut next = first.map(Member::named);
@@ -244,10 +249,11 @@ impl<'a> Reader<'_, 'a> {
     }
 }
 
+#[inline(always)]
 fn decode_base64<'a>(text: &[u8], arena: &'a Bump) -> Option<&'a [u8]> {
     let alphabet = if text.len().is_multiple_of(4) { &STANDARD } else { &STANDARD_NO_PAD };
-    let space = arena.alloc_slice_fill_copy(text.len() * 3 / 4, 0);
-    alphabet.decode(text, space.as_out()).ok().map(|bytes| &*bytes)
+    let space = arena.alloc_slice_fill_copy(text.len() * 3 / 4, MaybeUninit::uninit());
+    alphabet.decode(text, Out::from_uninit_slice(space)).ok().map(|bytes| &*bytes)
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! An input with one record value on each line. A record's offset is its line's number, from 0.
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memrchr};
+use wide::u8x16;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::input::{Input, Reader};
 use super::{LaneBatch, Origin};
 use crate::data::Record;
 use crate::error::{Error, Result};
+use crate::short_text::find_all;
 use crate::state::{Head, Lane, ReadMark, State};
 
 /// A longer line is taken for a file that is not made of lines, and stops the run.
@@ -168,18 +170,21 @@ async fn editions(state: State<'_>, edition: impl Fn(u32) -> Lane) -> Result<Vec
 }
 
 fn split<'a>(text: &'a [u8], line_count: &mut u64) -> Vec<Record<'a>> {
-    let mut records = Vec::with_capacity(memchr_iter(b'\n', text).count() + 1);
-    let unterminated = text.last().is_some_and(|last| *last != b'\n').then_some(text.len());
-    let mut start = 0;
-    for end in memchr_iter(b'\n', text).chain(unterminated) {
+    const SAMPLE_BYTES: usize = 64 << 10;
+    let line_ends = |text| find_all(text, |chunk| chunk.simd_eq(u8x16::splat(b'\n')));
+    let in_sample = line_ends(&text[..text.len().min(SAMPLE_BYTES)]).count();
+    let mut records = Vec::with_capacity(in_sample * (text.len() / (SAMPLE_BYTES * 7 / 8) + 1));
+    let (mut ends, mut start, mut number) = (line_ends(text), 0, *line_count);
+    while start < text.len() {
+        let end = ends.next().unwrap_or(text.len());
         let line = &text[start..end];
         if !line.iter().all(u8::is_ascii_whitespace) {
             let value = Some(line.strip_suffix(b"\r").unwrap_or(line));
-            records.push(Record { offset: *line_count as i64, value, ..Record::default() });
+            records.push(Record { offset: number as i64, value, ..Record::default() });
         }
-        *line_count += 1;
-        start = end + 1;
+        (start, number) = (end + 1, number + 1);
     }
+    *line_count = number;
     records
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::athena::word;
 use super::table::Table;
 use crate::data::{DataType, Field, Timestamp};
-use crate::expr::escape_level;
+use crate::expr::{escape_level, is_integer};
 use crate::sql::quote_name;
 use crate::time::civil::{DAY_SECONDS, Date, year_start};
 use crate::time::{Part, Pattern, text};
@@ -38,7 +38,8 @@ pub fn of(table: &Table, since_day: i32, notes: &mut Vec<String>) -> Projection 
                 "Bound `{name}` in each query: a year of it is half a million folders."
             ));
         }
-        let data_type = if is_integer(column) && rule[0].1 == "integer" { "int" } else { "string" };
+        let data_type =
+            if is_integer(&column.data_type) && rule[0].1 == "integer" { "int" } else { "string" };
         columns.push(format!("{} {data_type}", quote_name(&name)));
         properties.extend(
             rule.into_iter().map(|(key, value)| (format!("projection.{name}.{key}"), value)),
@@ -61,11 +62,6 @@ pub fn of(table: &Table, since_day: i32, notes: &mut Vec<String>) -> Projection 
     Projection { columns, properties }
 }
 
-fn is_integer(column: &Field) -> bool {
-    use DataType::{BigInt, Int, SmallInt, TinyInt};
-    matches!(column.data_type, TinyInt | SmallInt | Int | BigInt)
-}
-
 fn rule(column: &Field, pattern: Option<&Pattern>, since_day: i32) -> Option<Rule> {
     if column.data_type == DataType::Boolean {
         return Some(vec![("type", "enum".into()), ("values", "false,true".into())]);
@@ -74,7 +70,7 @@ fn rule(column: &Field, pattern: Option<&Pattern>, since_day: i32) -> Option<Rul
     let finest = pattern.parts().max()?;
     if !pattern.has(Part::Year) {
         return listed(pattern, finest);
-    } else if is_integer(column) && finest == Part::Year && pattern.text() != "yy" {
+    } else if is_integer(&column.data_type) && finest == Part::Year && pattern.text() != "yy" {
         let first = Date::from_days(since_day.into()).year;
         return Some(vec![("type", "integer".into()), ("range", format!("{first},2099"))]);
     }

@@ -155,7 +155,9 @@ impl<'a> Reader<'a, '_> {
         }
         // Skipped fields may take no bytes, so they are counted too.
         self.space.spend(record.members.len().saturating_sub(row.len()))?;
-        check_not_null(&record.fields, row)?;
+        if record.has_not_null {
+            check_not_null(&record.fields, row)?;
+        }
         Ok(row)
     }
 

@@ -5,6 +5,7 @@ use crate::data::{DataType, Field, Reason, Row, Timestamp, Value};
 use crate::format::TimeUnit;
 use crate::format::rows::{Fault, fault, in_field, null_in_not_null};
 use crate::format::scalar::misfit;
+use crate::short_text::append;
 
 impl TimeUnit {
     fn for_precision(precision: u8) -> Self {
@@ -104,7 +105,7 @@ impl BinaryEncoder {
             // The usual case: a length below 64 takes one byte.
             (Value::Str(text), DataType::String, true) if text.len() < 64 => {
                 out.extend_from_slice(&[PRESENT, text.len() as u8 * 2]);
-                out.extend_from_slice(text.as_bytes());
+                append(text.as_bytes(), out);
             }
             (Value::Null, _, true) => out.push(NULL),
             (_, data_type, nullable) => {
@@ -118,16 +119,31 @@ impl BinaryEncoder {
     }
 
     /// A value of another type is refused: staged, it would make its whole slice unreadable.
+    #[inline(always)]
     fn value(&self, kind: &DataType, value: &Value<'_>, out: &mut Vec<u8>) -> Result<(), Fault> {
+        use DataType as T;
+        match (value, kind) {
+            (Value::Int(whole), T::TinyInt | T::SmallInt | T::Int | T::BigInt) => {
+                write_long(*whole, out);
+            }
+            (Value::Double(double), T::Double) => out.extend_from_slice(&double.to_le_bytes()),
+            _ => return self.other_value(kind, value, out),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_value(
+        &self,
+        kind: &DataType,
+        value: &Value<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Fault> {
         use DataType as T;
         match (*value, kind) {
             (Value::Null, _) => return Err(null_in_not_null()),
             (Value::Bool(flag), T::Boolean) => out.push(u8::from(flag)),
-            (Value::Int(whole), T::TinyInt | T::SmallInt | T::Int | T::BigInt) => {
-                write_long(whole, out);
-            }
             (Value::Float(float), T::Float) => out.extend_from_slice(&float.to_le_bytes()),
-            (Value::Double(double), T::Double) => out.extend_from_slice(&double.to_le_bytes()),
             (Value::Decimal(unscaled), T::Decimal { .. }) => write_decimal(*unscaled, out),
             (Value::Str(text), T::String) => write_bytes(text.as_bytes(), out),
             (Value::Bytes(bytes), T::Bytes) => write_bytes(bytes, out),

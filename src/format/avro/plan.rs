@@ -9,7 +9,7 @@ use super::default::encode_default;
 use super::schema::{Meaning, RecordField, Schema, Type, TypeId, invalid, parse_json};
 use crate::data::{DataType, Field, Reason};
 use crate::format::TimeUnit;
-use crate::format::rows::{Fault, fault};
+use crate::format::rows::{Fault, fault, has_not_null};
 
 /// Unions of records inside one another multiply the steps.
 const MAX_STEPS: usize = 200_000;
@@ -65,6 +65,7 @@ pub(super) struct Record {
     /// One for each of the writer's fields, then the defaults of those that it lacks.
     pub members: Vec<Member>,
     pub fields: Arc<[Field]>,
+    pub has_not_null: bool,
 }
 
 pub(super) enum Member {
@@ -188,7 +189,8 @@ impl<'s> Resolver<'s> {
                 });
             }
         }
-        Ok(Step::Record(Box::new(Record { members, fields: fields.into() })))
+        let has_not_null = has_not_null(fields);
+        Ok(Step::Record(Box::new(Record { members, fields: fields.into(), has_not_null })))
     }
 
     /// The reader's type, without its union with null.

@@ -24,30 +24,25 @@ impl<'a> Cursor<'a> {
                 self.0 = rest;
                 u64::from(small)
             }
-            _ => self.long_varint()?,
+            _ => {
+                let (value, length) = long_varint(self.0)?;
+                self.0 = &self.0[length..];
+                value
+            }
         };
         Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
-    }
-
-    #[inline]
-    fn long_varint(&mut self) -> Result<u64, Fault> {
-        let mut value = 0;
-        for (at, &byte) in self.0.iter().enumerate() {
-            if at == 9 && byte > 1 {
-                return Err(malformed("a number has more than 64 bits"));
-            }
-            value |= u64::from(byte & 0x7f) << (7 * at);
-            if byte < 0x80 {
-                self.0 = &self.0[at + 1..];
-                return Ok(value);
-            }
-        }
-        Err(cut_off())
     }
 
     /// A length, count or index.
     #[inline(always)]
     pub fn size(&mut self) -> Result<usize, Fault> {
+        // Not negative, and of one byte.
+        if let [byte, ref rest @ ..] = *self.0
+            && byte & 0x81 == 0
+        {
+            self.0 = rest;
+            return Ok(usize::from(byte >> 1));
+        }
         usize::try_from(self.long()?).map_err(|_| malformed("a length or index is negative"))
     }
 
@@ -70,7 +65,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The number of items in an array's or map's next block. The last block has none.
-    #[inline]
+    #[inline(always)]
     pub fn block(&mut self) -> Result<usize, Fault> {
         let count = self.long()?;
         if count < 0 {
@@ -82,6 +77,22 @@ impl<'a> Cursor<'a> {
     pub fn expect_end(&self) -> Result<(), Fault> {
         if self.0.is_empty() { Ok(()) } else { Err(malformed("bytes follow the last field")) }
     }
+}
+
+/// Gives the number and its length. It takes no cursor, so that one can stay in registers.
+#[inline]
+fn long_varint(bytes: &[u8]) -> Result<(u64, usize), Fault> {
+    let mut value = 0;
+    for (at, &byte) in bytes.iter().enumerate() {
+        if at == 9 && byte > 1 {
+            return Err(malformed("a number has more than 64 bits"));
+        }
+        value |= u64::from(byte & 0x7f) << (7 * at);
+        if byte < 0x80 {
+            return Ok((value, at + 1));
+        }
+    }
+    Err(cut_off())
 }
 
 #[inline(always)]

@@ -6,11 +6,11 @@ use wide::u8x16;
 
 use crate::data::{DataType, Field, Reason, Row, Value};
 use crate::format::CsvInput;
-use crate::format::find::find;
 use crate::format::rows::{
-    Fault, Space, check_not_null, fault, in_field, null_in_not_null, record_text,
+    Fault, Space, check_not_null, fault, has_not_null, in_field, null_in_not_null, record_text,
 };
 use crate::format::scalar::parse_scalar;
+use crate::short_text::{find, find_all};
 
 pub struct CsvDecoder {
     fields: Vec<Field>,
@@ -19,6 +19,7 @@ pub struct CsvDecoder {
     marks: [u8x16; 3],
     /// Whether no text is taken for null.
     keeps_all_text: bool,
+    has_not_null: bool,
 }
 
 #[cold]
@@ -33,6 +34,7 @@ impl CsvDecoder {
         Self {
             fields: fields.to_vec(),
             options: options.clone(),
+            has_not_null: has_not_null(fields),
             marks: marks.map(|mark| u8x16::splat(mark.unwrap_or(b'\n'))),
             keeps_all_text: dialect.null_literal.is_none() && !options.empty_string_as_null,
         }
@@ -71,15 +73,18 @@ impl CsvDecoder {
         let columns = self.fields.len();
         let row = space.row(columns)?;
         let (line, mut at, mut count) = (*rest, 0, 0);
+        let mut marks = find_all(line.as_bytes(), |chunk| self.marks_in(chunk));
         let last = loop {
-            let (text, quoted) = match self.plain_cell_end(line.as_bytes(), at) {
-                Some(end) => (&line[std::mem::replace(&mut at, end)..end], false),
-                None => {
-                    let mut unread = &line[at..];
-                    let cell = self.cell(&mut unread, space.arena)?;
-                    at = line.len() - unread.len();
-                    cell
-                }
+            let end = marks.find(|mark| *mark >= at).unwrap_or(line.len());
+            let stop = line.as_bytes().get(end).copied().unwrap_or(b'\n');
+            let ends_field = stop == options.dialect.delimiter || matches!(stop, b'\n' | b'\r');
+            let (text, quoted) = if ends_field && !options.trim_spaces {
+                (&line[std::mem::replace(&mut at, end)..end], false)
+            } else {
+                let mut unread = &line[at..];
+                let cell = self.cell(&mut unread, space.arena)?;
+                at = line.len() - unread.len();
+                cell
             };
             if let Some((field, slot)) = self.fields.get(count).zip(row.get_mut(count)) {
                 match field.data_type {
@@ -105,21 +110,18 @@ impl CsvDecoder {
         if !fits {
             return Err(malformed(format_args!("{count} fields, but the table has {columns}")));
         }
-        check_not_null(&self.fields, row)?;
+        if self.has_not_null {
+            check_not_null(&self.fields, row)?;
+        }
         Ok(row)
     }
 
-    /// The end of a field that has no quote, escape or padding to remove.
+    /// The bytes that end a field, or that it cannot keep as they are.
     #[inline(always)]
-    fn plain_cell_end(&self, line: &[u8], from: usize) -> Option<usize> {
+    fn marks_in(&self, chunk: u8x16) -> u8x16 {
         let [delimiter, quote, escape] = self.marks;
-        let end = find(line, from, |chunk| {
-            let line_end = chunk.simd_eq(u8x16::splat(b'\n')) | chunk.simd_eq(u8x16::splat(b'\r'));
-            line_end | chunk.simd_eq(delimiter) | chunk.simd_eq(quote) | chunk.simd_eq(escape)
-        });
-        let ends_field = |stop| [self.options.dialect.delimiter, b'\n', b'\r'].contains(&stop);
-        let is_plain = !self.options.trim_spaces && end.is_none_or(|end| ends_field(line[end]));
-        is_plain.then_some(end.unwrap_or(line.len()))
+        let line_end = chunk.simd_eq(u8x16::splat(b'\n')) | chunk.simd_eq(u8x16::splat(b'\r'));
+        line_end | chunk.simd_eq(delimiter) | chunk.simd_eq(quote) | chunk.simd_eq(escape)
     }
 
     /// Takes one field, up to its delimiter or line end, and says whether it was quoted.

@@ -7,11 +7,13 @@ use wide::u8x16;
 use super::compact::write_compact;
 use super::scan::Scanner;
 use super::string::write_json_string;
-use crate::data::{DataType, Field, Reason, Row, Value};
+use crate::data::{DataType, Field, Reason, Row, Value, number};
 use crate::format::rows::{
-    Fault, Space, check_not_null, fault, in_field, map_value, null_in_not_null, record_text, utf8,
+    Fault, Space, check_not_null, fault, has_not_null, in_field, map_value, null_in_not_null,
+    record_text, utf8,
 };
 use crate::format::scalar::{integer, misfit, parse_scalar};
+use crate::short_text::{POWERS_OF_TEN, take_digits};
 
 pub struct JsonDecoder {
     root: Object,
@@ -70,12 +72,11 @@ impl Shape {
 
 impl Object {
     fn new(fields: &[Field], fail_on_missing_field: bool) -> Self {
-        let all_nullable = fields.iter().all(|field| field.nullable);
         Self {
             members: fields.iter().map(|field| Member::new(field, fail_on_missing_field)).collect(),
             by_name: fields.iter().map(|field| field.name.clone()).zip(0..).collect(),
             name_lengths: fields.iter().fold(0, |bits, field| bits | 1 << (field.name.len() % 64)),
-            checked: if all_nullable { Vec::new() } else { fields.to_vec() },
+            checked: if has_not_null(fields) { fields.to_vec() } else { Vec::new() },
             fail_on_missing_field,
         }
     }
@@ -206,51 +207,46 @@ impl<'a> Reader<'a, '_> {
         match (&shape.kind, self.scanner.peek()) {
             (Kind::String, b'"') => *slot = Value::Str(self.scanner.string(self.space.arena)?),
             (Kind::Integer | Kind::Double, b'-' | b'0'..=b'9')
-                if self.short_number(shape, slot) => {}
+                if self.plain_number(shape, slot) => {}
             (Kind::Row(object), b'{') => *slot = Value::Row(self.object(object, depth)?),
             (Kind::Array(element), b'[') => *slot = Value::Array(self.array(element, depth)?),
+            (_, b'n') if self.scanner.rest().starts_with(b"null") => {
+                (*slot, self.scanner.at) = (Value::Null, self.scanner.at + 4);
+            }
             _ => self.other_value(shape, slot, depth)?,
         }
         Ok(())
     }
 
-    /// Reads a number of up to fifteen digits and no exponent, or leaves it to the general way.
-    /// Such digits and their power of ten are exact as doubles, so their quotient is rounded right.
+    /// Reads a number without an exponent, or leaves it to the general way.
     #[inline(always)]
-    fn short_number(&mut self, shape: &Shape, slot: &mut Value<'a>) -> bool {
-        const POWERS: [f64; 16] =
-            [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    fn plain_number(&mut self, shape: &Shape, slot: &mut Value<'a>) -> bool {
         let text = self.scanner.rest();
-        let start = usize::from(text[0] == b'-');
-        let (mut at, mut digits) = (start, 0i64);
-        let mut read_digits = |at: &mut usize| {
-            let from = *at;
-            while let Some(byte @ b'0'..=b'9') = text.get(*at) {
-                digits = digits.wrapping_mul(10).wrapping_add(i64::from(byte - b'0'));
-                *at += 1;
-            }
-            *at - from
-        };
-        let whole = read_digits(&mut at);
-        let has_point = text.get(at) == Some(&b'.');
-        at += usize::from(has_point);
-        let decimals = if has_point { read_digits(&mut at) } else { 0 };
+        let (start, mut digits) = (usize::from(text[0] == b'-'), 0);
+        let whole = take_digits(&text[start..], &mut digits);
+        let has_point = text.get(start + whole) == Some(&b'.');
+        let mut at = start + whole + usize::from(has_point);
+        let decimals = if has_point { take_digits(&text[at..], &mut digits) } else { 0 };
+        at += decimals;
         if whole == 0
-            || whole + decimals > 15
             || (whole > 1 && text[start] == b'0')
             || (has_point && decimals == 0)
             || text.get(at).is_some_and(|byte| byte | 0x20 == b'e')
         {
             return false;
         }
-        let sign = 1 - 2 * start as i64;
-        *slot = match shape.kind {
-            Kind::Double => Value::Double(digits as f64 / POWERS[decimals] * sign as f64),
-            _ => match integer(digits * sign, &shape.field.data_type) {
-                Some(value) if !has_point => value,
-                _ => return false,
-            },
+        let (digits, sign) = (digits as i64, 1 - 2 * start as i64);
+        let value = match (&shape.kind, whole + decimals) {
+            // Such digits and their power of ten are exact, so their quotient is rounded right.
+            (Kind::Double, ..=15) => {
+                Some(Value::Double(digits as f64 / POWERS_OF_TEN[decimals] as f64 * sign as f64))
+            }
+            (Kind::Double, _) => number::parse_double(self.scanner.next(at)).map(Value::Double),
+            (_, ..=18) if !has_point => integer(digits * sign, &shape.field.data_type),
+            _ => None,
         };
+        let Some(value) = value else { return false };
+        *slot = value;
         self.scanner.at += at;
         true
     }
@@ -267,7 +263,6 @@ impl<'a> Reader<'a, '_> {
             (Kind::Map(values), b'{') => self.map(values, depth)?,
             (_, b'"') => parse_scalar(self.scanner.string(arena)?, data_type, arena)?,
             (kind, first) => match (kind, first, self.scanner.span(depth)?) {
-                (_, b'n', _) => Value::Null,
                 (Kind::String, b'{' | b'[', nested) => Value::Str(self.compacted(nested)?),
                 (_, b'{' | b'[', _) => return Err(misfit(data_type)),
                 _ if matches!(data_type, DataType::Bytes) => return Err(misfit(data_type)),

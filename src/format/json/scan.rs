@@ -158,6 +158,12 @@ impl<'a> Scanner<'a> {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
+    /// So many bytes from the cursor on, which are ASCII.
+    #[inline(always)]
+    pub fn next(&self, bytes: usize) -> &'a str {
+        &self.text[self.at..self.at + bytes]
+    }
+
     /// Skips blanks and gives the next byte, or 0 at the end.
     #[inline(always)]
     pub fn peek(&mut self) -> u8 {

@@ -4,8 +4,8 @@ use bumpalo::Bump;
 use wide::u8x16;
 
 use crate::data::Reason;
-use crate::format::find::{find, has_none};
 use crate::format::rows::{Fault, fault};
+use crate::short_text::{append, find, has_none};
 
 #[inline(always)]
 fn quote_or_backslash(chunk: u8x16) -> u8x16 {
@@ -90,7 +90,7 @@ pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
 
 #[inline(always)]
 pub(super) fn write_escaped(bytes: &[u8], out: &mut Vec<u8>) {
-    if has_none(bytes, needs_escape) { out.extend_from_slice(bytes) } else { write_with_escapes(bytes, out) }
+    if has_none(bytes, needs_escape) { append(bytes, out) } else { write_with_escapes(bytes, out) }
 }
 
 #[inline(never)]

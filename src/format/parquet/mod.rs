@@ -31,13 +31,13 @@ use crate::error::{Error, Result};
 
 /// A row group ends when it takes this much memory, compressed, or has this many rows.
 const ROW_GROUP_BYTES: usize = 64 << 20;
-const ROW_GROUP_ROWS: u64 = 1 << 20;
+const ROW_GROUP_ROWS: usize = 1 << 20;
 
 /// With very many columns, pages end early rather than take the row group's memory.
 const OPEN_PAGE_BYTES: usize = 12 << 20;
 
-/// Sizes are looked at after this many rows or staged bytes.
-const CHECK_ROWS: u64 = 1024;
+/// Sizes are looked at after this many rows, or about this many staged bytes.
+const CHECK_ROWS: usize = 1024;
 const CHECK_BYTES: usize = 256 << 10;
 
 /// The size of the pieces in which the file is handed over.
@@ -48,7 +48,7 @@ pub(super) struct ParquetWriter {
     fields: Vec<Node>,
     columns: Vec<Column>,
     compressor: Compressor,
-    group_rows: u64,
+    group_rows: usize,
     unchecked_bytes: usize,
 }
 
@@ -95,7 +95,7 @@ impl ParquetWriter {
     }
 
     fn end_row_group(&mut self) -> Result<()> {
-        let rows = std::mem::take(&mut self.group_rows);
+        let rows = std::mem::take(&mut self.group_rows) as u64;
         let mut group = self.file.next_row_group()?;
         for column in &mut self.columns {
             let (pages, summary) = column.end_chunk(rows, &mut self.compressor)?;
@@ -109,17 +109,20 @@ impl ParquetWriter {
 impl FileWriter for ParquetWriter {
     fn write(&mut self, slice: StagedRows, out: &mut Vec<Bytes>) -> Result<()> {
         let damaged = |cause| Error::invalid("a staged slice does not hold its rows", cause);
-        let mut cursor = Cursor(&slice.bytes);
-        for _ in 0..slice.rows {
-            let bytes_before = cursor.0.len();
-            shred::row(&self.fields, &mut cursor, &mut self.columns).map_err(damaged)?;
-            self.group_rows += 1;
-            self.unchecked_bytes += bytes_before - cursor.0.len();
+        let (mut rest, mut rows_left) = (&slice.bytes[..], slice.rows as usize);
+        let step = (CHECK_BYTES * rows_left / rest.len().max(1)).clamp(1, CHECK_ROWS);
+        while rows_left > 0 {
+            let count = step.min(rows_left).min(CHECK_ROWS - self.group_rows % CHECK_ROWS);
+            let after =
+                shred::rows(&self.fields, count, rest, &mut self.columns).map_err(damaged)?;
+            self.group_rows += count;
+            self.unchecked_bytes += rest.len() - after.len();
+            (rest, rows_left) = (after, rows_left - count);
             if self.group_rows.is_multiple_of(CHECK_ROWS) || self.unchecked_bytes >= CHECK_BYTES {
                 self.end_full_pages()?;
             }
         }
-        cursor.expect_end().map_err(damaged)?;
+        Cursor(rest).expect_end().map_err(damaged)?;
         out.append(&mut self.file.inner_mut().full);
         Ok(())
     }

@@ -61,50 +61,58 @@ impl Node {
     }
 }
 
-#[inline]
-pub(super) fn row(
+/// Gives what follows these rows.
+pub(super) fn rows<'a>(
     fields: &[Node],
-    cursor: &mut Cursor,
+    count: usize,
+    bytes: &'a [u8],
     columns: &mut [Column],
-) -> Result<(), Fault> {
-    group(fields, Levels { repetition: 0, definition: 0 }, cursor, columns)
+) -> Result<&'a [u8], Fault> {
+    groups(fields, count, (Levels { repetition: 0, definition: 0 }, 0), bytes, columns)
 }
 
-fn group(
+/// Takes `count` groups. After the first, they repeat at `next_repetition`.
+fn groups<'a>(
     members: &[Node],
-    outer: Levels,
-    cursor: &mut Cursor,
+    count: usize,
+    (mut outer, next_repetition): (Levels, u8),
+    bytes: &'a [u8],
     columns: &mut [Column],
-) -> Result<(), Fault> {
-    for node in members {
-        if node.nullable && cursor.fixed()? == [0] {
-            push_nulls(node, outer, columns);
-            continue;
-        }
-        let levels = Levels { definition: outer.definition + u8::from(node.nullable), ..outer };
-        match &node.kind {
-            Kind::Leaf(physical) => {
-                let column = &mut columns[node.columns.start];
-                column.push_levels(levels);
-                leaf(*physical, cursor, column)?;
-            }
-            Kind::Group(members) => group(members, levels, cursor, columns)?,
-            Kind::Repeated { members, level } => {
-                let mut inner = Levels { definition: levels.definition + 1, ..levels };
-                let mut is_empty = true;
-                while let count @ 1.. = cursor.block()? {
-                    for _ in 0..count {
-                        group(members, inner, cursor, columns)?;
-                        (inner.repetition, is_empty) = (*level, false);
+) -> Result<&'a [u8], Fault> {
+    let mut cursor = Cursor(bytes);
+    for _ in 0..count {
+        for node in members {
+            let is_null = node.nullable && cursor.fixed()? == [0];
+            let definition = outer.definition + u8::from(node.nullable && !is_null);
+            let levels = Levels { definition, ..outer };
+            match &node.kind {
+                Kind::Leaf(physical) => {
+                    let column = &mut columns[node.columns.start];
+                    column.push_levels(levels);
+                    if !is_null {
+                        leaf(*physical, &mut cursor, column)?;
                     }
                 }
-                if is_empty {
-                    push_nulls(node, levels, columns);
+                _ if is_null => push_nulls(node, levels, columns),
+                Kind::Group(members) => {
+                    cursor.0 = groups(members, 1, (levels, 0), cursor.0, columns)?;
+                }
+                Kind::Repeated { members, level } => {
+                    let mut inner = Levels { definition: definition + 1, ..levels };
+                    let mut is_empty = true;
+                    while let count @ 1.. = cursor.block()? {
+                        cursor.0 = groups(members, count, (inner, *level), cursor.0, columns)?;
+                        (inner.repetition, is_empty) = (*level, false);
+                    }
+                    if is_empty {
+                        push_nulls(node, levels, columns);
+                    }
                 }
             }
         }
+        outer.repetition = next_repetition;
     }
-    Ok(())
+    Ok(cursor.0)
 }
 
 #[inline]

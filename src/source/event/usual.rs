@@ -2,21 +2,40 @@
 //! anything else, and the general reader goes on from there.
 
 use bumpalo::Bump;
+use wide::u8x16;
 
 use super::decode_base64;
 use crate::data::Record;
+use crate::short_text::{find, take_digits};
 
+/// How Lambda begins each record of a lane.
 pub fn opening((topic, partition): (&str, i32)) -> String {
     format!(r#"{{"topic":{},"partition":{partition},"offset":"#, serde_json::json!(topic))
 }
 
+/// Adds the records that it can read to their end. Gives the text where it stopped, and the
+/// record that it stopped in, if any.
+pub fn records<'t, 'a>(
+    mut text: &'t [u8],
+    opening: &str,
+    whole: &mut Vec<Record<'a>>,
+    arena: &'a Bump,
+) -> (&'t [u8], Option<Record<'a>>) {
+    loop {
+        let mut record = Record::default();
+        let opened = text.strip_prefix(opening.as_bytes());
+        let Some(rest) = opened.and_then(|text| members(text, &mut record, arena)) else {
+            return (text, None);
+        };
+        let Some(next) = rest.strip_prefix(b"},") else { return (rest, Some(record)) };
+        whole.push(record);
+        text = next;
+    }
+}
+
 /// Starts at the offset, and gives the text after the last member that it has read.
 #[inline(always)]
-pub fn members<'t, 'a>(
-    text: &'t [u8],
-    record: &mut Record<'a>,
-    arena: &'a Bump,
-) -> Option<&'t [u8]> {
+fn members<'t, 'a>(text: &'t [u8], record: &mut Record<'a>, arena: &'a Bump) -> Option<&'t [u8]> {
     let (offset, rest) = natural(text)?;
     let (timestamp_ms, rest) = natural(rest.strip_prefix(br#","timestamp":"#)?)?;
     let rest = rest.strip_prefix(br#","timestampType":"#)?;
@@ -39,15 +58,14 @@ pub fn members<'t, 'a>(
 
 #[inline(always)]
 fn natural(text: &[u8]) -> Option<(i64, &[u8])> {
-    let (mut number, mut count) = (0, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(count).filter(|_| count < 18) {
-        (number, count) = (number * 10 + i64::from(digit - b'0'), count + 1);
-    }
-    (count == 1 || (count > 1 && text[0] != b'0')).then(|| (number, &text[count..]))
+    let mut number = 0;
+    let count = take_digits(text, &mut number);
+    let is_plain = count == 1 || ((2..=18).contains(&count) && text[0] != b'0');
+    is_plain.then(|| (number as i64, &text[count..]))
 }
 
 #[inline(always)]
 fn bytes<'t, 'a>(text: &'t [u8], arena: &'a Bump) -> Option<(&'a [u8], &'t [u8])> {
-    let end = memchr::memchr(b'"', text)?;
+    let end = find(text, 0, |chunk| chunk.simd_eq(u8x16::splat(b'"')))?;
     Some((decode_base64(&text[..end], arena)?, &text[end + 1..]))
 }

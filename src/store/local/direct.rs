@@ -19,70 +19,66 @@ const BLOCK_BYTES: usize = 4 << 10;
 /// One huge page, which reaches the disk as one piece.
 const BUFFER_BYTES: usize = 2 << 20;
 
-/// All files share these, so that their memory is paid for once.
-static FOR_WRITING: Buffer = Buffer(Mutex::new(None));
-static FOR_READING: Buffer = Buffer(Mutex::new(None));
-
-struct Buffer(Mutex<Option<MmapMut>>);
-
-impl Buffer {
-    fn lend<T>(&self, work: impl FnOnce(&mut [u8]) -> io::Result<T>) -> io::Result<T> {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let memory = match &mut *kept {
-            Some(memory) => memory,
-            empty => {
-                let memory = empty.insert(MmapMut::map_anon(2 * BUFFER_BYTES)?);
-                #[cfg(target_os = "linux")]
-                memory.advise(memmap2::Advice::HugePage).ok();
-                memory
-            }
-        };
-        let start = memory.as_ptr().align_offset(BUFFER_BYTES);
-        work(&mut memory[start..][..BUFFER_BYTES])
-    }
-}
+/// All writes share it, so that its memory is paid for once.
+static BUFFER: Mutex<Option<MmapMut>> = Mutex::new(None);
 
 /// Gives the position after the body.
 pub(super) fn write_at(file: &File, mut position: u64, body: &[Bytes]) -> io::Result<u64> {
-    FOR_WRITING.lend(|buffer| {
-        let mut flush = |bytes: &[u8]| -> io::Result<()> {
-            let (blocks, rest) = bytes.split_at(bytes.len() / BLOCK_BYTES * BLOCK_BYTES);
-            transfer(file, blocks.len(), || file.write_all_at(blocks, position))?;
-            file.write_all_at(rest, position + blocks.len() as u64)?;
-            position += bytes.len() as u64;
-            Ok(())
-        };
-        let mut filled = 0;
-        for mut chunk in body.iter().map(|chunk| &chunk[..]) {
-            while let Some(piece) = chunk.split_off(..BUFFER_BYTES - filled) {
-                buffer[std::mem::take(&mut filled)..].copy_from_slice(piece);
-                flush(buffer)?;
-            }
-            buffer[filled..][..chunk.len()].copy_from_slice(chunk);
-            filled += chunk.len();
+    let mut kept = BUFFER.lock().unwrap_or_else(PoisonError::into_inner);
+    let memory = match &mut *kept {
+        Some(memory) => memory,
+        empty => empty.insert(huge_pages(2 * BUFFER_BYTES)?),
+    };
+    let start = memory.as_ptr().align_offset(BUFFER_BYTES);
+    let buffer = &mut memory[start..][..BUFFER_BYTES];
+
+    let mut flush = |bytes: &[u8]| -> io::Result<()> {
+        let (blocks, rest) = bytes.split_at(bytes.len() / BLOCK_BYTES * BLOCK_BYTES);
+        transfer(file, blocks.len(), || file.write_all_at(blocks, position))?;
+        file.write_all_at(rest, position + blocks.len() as u64)?;
+        position += bytes.len() as u64;
+        Ok(())
+    };
+    let mut filled = 0;
+    for mut chunk in body.iter().map(|chunk| &chunk[..]) {
+        while let Some(piece) = chunk.split_off(..BUFFER_BYTES - filled) {
+            buffer[std::mem::take(&mut filled)..].copy_from_slice(piece);
+            flush(buffer)?;
         }
-        flush(&buffer[..filled])
-    })?;
+        buffer[filled..][..chunk.len()].copy_from_slice(chunk);
+        filled += chunk.len();
+    }
+    flush(&buffer[..filled])?;
     Ok(position)
 }
 
-/// Appends the range to `out`, or as much of it as the file has.
-pub(super) fn read_at(file: &File, mut range: Range<u64>, out: &mut Vec<u8>) -> io::Result<()> {
-    FOR_READING.lend(|buffer| {
-        while !range.is_empty() {
-            let skipped = range.start as usize % BLOCK_BYTES;
-            let start = range.start - skipped as u64;
-            let wanted = (range.end - start).min(BUFFER_BYTES as u64) as usize;
-            let blocks = &mut buffer[..wanted.next_multiple_of(BLOCK_BYTES)];
-            let count = transfer(file, wanted, || file.read_at(blocks, start))?.min(wanted);
-            if count <= skipped {
-                break;
-            }
-            out.extend_from_slice(&buffer[skipped..count]);
-            range.start = start + count as u64;
+fn huge_pages(bytes: usize) -> io::Result<MmapMut> {
+    let memory = MmapMut::map_anon(bytes)?;
+    #[cfg(target_os = "linux")]
+    memory.advise(memmap2::Advice::HugePage).ok();
+    Ok(memory)
+}
+
+/// The memory that [`read_at`] needs for a range.
+pub(super) fn room_for(range: &Range<u64>) -> Vec<u8> {
+    vec![0; range.end.saturating_sub(range.start) as usize + 3 * BLOCK_BYTES]
+}
+
+/// Reads as much of the range as the file has.
+pub(super) fn read_at(file: &File, range: Range<u64>, mut room: Vec<u8>) -> io::Result<Bytes> {
+    let skipped = range.start as usize % BLOCK_BYTES;
+    let wanted = skipped + range.end.saturating_sub(range.start) as usize;
+    let padding = room.as_ptr().align_offset(BLOCK_BYTES);
+    let blocks = &mut room[padding..][..wanted.next_multiple_of(BLOCK_BYTES)];
+    let mut filled = 0;
+    while filled < wanted {
+        let position = range.start - skipped as u64 + filled as u64;
+        match transfer(file, wanted - filled, || file.read_at(&mut blocks[filled..], position))? {
+            0 => break,
+            count => filled += count,
         }
-        Ok(())
-    })
+    }
+    Ok(Bytes::from(room).slice(padding + skipped..padding + filled.clamp(skipped, wanted)))
 }
 
 /// A file system refuses direct transfers, or these bounds for them, as invalid.
@@ -132,8 +128,9 @@ mod tests {
                 assert_eq!(end, expected.len() as u64);
             }
             for length in [expected.len() + 9, near_an_edge(), near_an_edge()] {
-                let (start, mut found) = (near_an_edge().min(expected.len()), Vec::new());
-                read_at(&file, start as u64..(start + length) as u64, &mut found).unwrap();
+                let start = near_an_edge().min(expected.len());
+                let range = start as u64..(start + length) as u64;
+                let found = read_at(&file, range.clone(), room_for(&range)).unwrap();
                 assert!(found == expected[start..expected.len().min(start + length)]);
             }
         }

@@ -68,7 +68,12 @@ impl Draft {
         let scratch = Scratch(if usable { beside } else { inside });
         let path = scratch.0.join(name);
         let (file, _) = in_folder(&scratch.0, || File::create_new(&path))?;
-        Ok(Self { file, bytes: 0, name: Some(TempPath::try_from_path(path)?), _scratch: Some(scratch) })
+        Ok(Self {
+            file,
+            bytes: 0,
+            name: Some(TempPath::try_from_path(path)?),
+            _scratch: Some(scratch),
+        })
     }
 
     pub fn append(&mut self, body: &[Bytes]) -> io::Result<()> {

@@ -119,13 +119,10 @@ impl Store for LocalStore {
         let file = if_present(File::open(&path)).map_err(failed)?;
         let file =
             file.ok_or_else(|| Error::Missing(format!("{} does not exist", path.display())))?;
-        let end = range.end.min(file.metadata().map_err(failed)?.len());
+        let range = range.start..range.end.min(file.metadata().map_err(failed)?.len());
         // Allocated here, or each blocking thread would come to keep a heap of its own.
-        let mut bytes = Vec::with_capacity(end.saturating_sub(range.start) as usize);
-        blocking("reading", path, move |_| {
-            direct::read_at(&file, range.start..end, &mut bytes).map(|()| bytes.into())
-        })
-        .await
+        let room = direct::room_for(&range);
+        blocking("reading", path, move |_| direct::read_at(&file, range, room)).await
     }
 
     async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Vec<Object>> {
