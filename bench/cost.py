@@ -2,7 +2,7 @@
 
 An invocation is billed for its longest chain of requests, at AWS's usual latencies, plus its CPU
 time at the share of a core that its memory buys. A folder rolls once in the five minutes, and the
-rollover runs every minute.
+rollover runs every minute. Its deep sweep, every half hour, is counted in proportion.
 """
 
 import argparse
@@ -14,13 +14,14 @@ from aws_model import MB_PER_CORE, PRICES, billed, latency
 from cells import Cell
 from harness import template
 from harness.deployment import Deployment
-from harness.events import SCHEDULED, event, record
+from harness.events import FLUSH, SCHEDULED, event, record
 from harness.proxy import longest_chain
 from harness.runtime import Function
 from stage import Deploy, local_aws, one_hour_events, values
 from workloads import SMALL, WIDE
 
 SECONDS = 300
+DEEP_SWEEP_SECONDS = 1800
 MONTH_SECONDS = 730 * 3600
 JSON = Cell(WIDE, "json", "json")
 PARQUET = Cell(WIDE, "json", "parquet", "zstd")
@@ -32,17 +33,16 @@ class Meter:
         self.units: dict[str, float] = defaultdict(float)
         self.seconds: dict[Function, list[float]] = defaultdict(list)
 
-    def invoke(self, function: Function, payload: Any) -> Any:
+    def invoke(self, function: Function, payload: Any, share: float = 1) -> None:
         cpu_before = function.cpu_seconds()
-        report = function.invoke(payload)
+        function.invoke(payload)
         calls, memory_mb = self.site.proxy.take(), self.memory_mb[function]
         working = (function.cpu_seconds() - cpu_before) * max(1, MB_PER_CORE / memory_mb)
         seconds = longest_chain(calls, latency) + working
         self.seconds[function].append(seconds)
         used = {**billed(calls), "invocations": 1, "GB-seconds": seconds * memory_mb / 1024}
         for name, amount in used.items():
-            self.units[name] += amount
-        return report
+            self.units[name] += amount * share
 
 
 def trickle(cell: Cell, count: int, batches: int) -> Iterator[bytes]:
@@ -75,6 +75,8 @@ def five_minutes(
             meter.invoke(site.ingest, payload)
         meter.invoke(last if minute == 4 else site.rollover, SCHEDULED)
     assert site.staged() == []
+    # A flush always sweeps deeply, and has nothing else to do here.
+    meter.invoke(last, FLUSH, SECONDS / DEEP_SWEEP_SECONDS)
     site.close()
     return meter
 

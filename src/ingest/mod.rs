@@ -1,6 +1,7 @@
 //! Commits batches: one staged PUT, then one conditional ledger write.
 
 mod dead_letter;
+mod hints;
 mod parts;
 mod recent;
 mod report;
@@ -112,7 +113,10 @@ impl Ingest {
         let mut staged = stage::build_segment(state, &self.target, segment, &lanes)?;
         let body = staged.body.take().filter(|_| reused.is_none());
         let uploader = PartUploader::new(state, &self.target.rows, self.file_bytes).await;
-        let filled = uploader.as_ref().map(|it| it.filled_folders(&mut lanes)).transpose()?;
+        let filled = match &uploader {
+            Some(uploader) => uploader.filled_folders(&mut lanes)?,
+            None => Vec::new(),
+        };
 
         let commit = async {
             if let Some(body) = body {
@@ -122,27 +126,19 @@ impl Ingest {
             commit_lanes(state, segment, &lanes, &staged).await
         };
         let upload_parts = async {
-            let mut parts = Vec::new();
-            for (uploader, folder) in uploader.iter().cycle().zip(filled.iter().flatten()) {
-                parts
-                    .push((uploader, uploader.upload(folder, &lanes, &staged, &self.recent).await));
+            match &uploader {
+                Some(uploader) => uploader.upload_all(&filled, &lanes, &staged, &self.recent).await,
+                None => Vec::new(),
             }
-            parts
         };
         let (committed, parts) = futures::join!(commit, upload_parts);
         committed?;
         for lane in progress.in_doubt.drain(..) {
             progress.report.add_routed(&lane.totals, lane.rejections);
         }
-        if let Some(filled) = &filled {
-            parts::keep_for_next_parts(&mut self.recent, filled, &lanes, &staged);
-        }
-        for (uploader, outcome) in parts {
-            let Some(uploaded) = outcome.transpose() else { continue };
-            match async { uploader.record(&uploaded?).await }.await {
-                Ok(()) => progress.report.parts_uploaded += 1,
-                Err(error) => tracing::warn!(%error, "a part is left to the rollover"),
-            }
+        if let Some(uploader) = &uploader {
+            parts::keep_for_next_parts(&mut self.recent, &filled, &lanes, &staged);
+            progress.report.parts_uploaded += uploader.record_all(parts).await;
         }
         Ok(())
     }

@@ -3,31 +3,30 @@
 //! A part is built and uploaded while its newest slices are still being committed, and is
 //! recorded afterwards. Only a recorded part is ever used, and no failure here fails the batch.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
 
+use super::hints;
 use super::recent::RecentSlices;
 use super::stage::{LaneAttempt, Staged};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{StagedRows, file_writer};
 use crate::state::{
-    AHEAD_PART_NUMBERS, Digest, FolderId, FolderKey, LaneId, Layout, OpenUpload, Part, Pending,
-    Run, Scan, State,
+    AHEAD_PART_NUMBERS, Digest, FolderId, FolderKey, LaneId, LaneParts, Layout, OpenUpload, Part,
+    Pending, Run, Scan, State,
 };
 use crate::store::{Store, Upload};
 
-const FOLDERS_HINTED: usize = 4;
-const PARTS_PER_BATCH: usize = 2;
 /// A part of more slices than this is left to the rollover, which is not keeping Kafka waiting.
 const MAX_EARLIER_SLICES: usize = 2048;
 
 pub struct PartUploader<'a> {
-    pub state: State<'a>,
-    pub layout: &'a Layout,
+    state: State<'a>,
+    layout: &'a Layout,
     store: Arc<dyn Store>,
     part_bytes: u64,
     file_bytes: u64,
@@ -37,6 +36,7 @@ pub struct UploadedPart {
     folder: FolderKey,
     epoch: u64,
     part: Part,
+    latest: BTreeMap<LaneId, LaneParts>,
 }
 
 impl<'a> PartUploader<'a> {
@@ -60,40 +60,36 @@ impl<'a> PartUploader<'a> {
 
     /// Adds this batch to the heads' hints, and gives the folders that probably fill a part now.
     pub fn filled_folders(&self, lanes: &mut [LaneAttempt<'_>]) -> Result<Vec<FolderId>> {
-        let layout = self.layout.id()?;
-        let mut sums: BTreeMap<u64, (u64, FolderId)> = BTreeMap::new();
-        for LaneAttempt { head, routed, .. } in lanes.iter_mut() {
-            let earlier = std::mem::take(&mut head.unparted);
-            let counted = (routed.slices.iter()).filter(|(folder, it)| {
-                folder.layout == layout && self.layout.format.copies(it.packed)
-            });
-            for (folder, staged) in counted {
-                let name = hint_name(folder);
-                let before = earlier.iter().find(|hint| hint.0 == name).map_or(0, |hint| hint.1);
-                let bytes = before + staged.bytes.len() as u64;
-                head.unparted.push((name, bytes));
-                sums.entry(name).or_insert_with(|| (0, folder.clone())).0 += bytes;
-            }
-            head.unparted.sort_by_key(|hint| std::cmp::Reverse(hint.1));
-            head.unparted.truncate(FOLDERS_HINTED);
-            for hint in earlier {
-                if head.unparted.len() < FOLDERS_HINTED
-                    && head.unparted.iter().all(|it| it.0 != hint.0)
-                {
-                    head.unparted.push(hint);
-                }
-            }
+        hints::add_batch(self.layout, self.part_bytes, lanes)
+    }
+
+    pub async fn upload_all(
+        &self,
+        folders: &[FolderId],
+        lanes: &[LaneAttempt<'_>],
+        staged: &Staged,
+        recent: &RecentSlices,
+    ) -> Vec<UploadedPart> {
+        let mut uploaded = Vec::new();
+        for id in folders {
+            let outcome = self.upload(id, lanes, staged, recent).await;
+            uploaded.extend(outcome.inspect_err(leave_to_rollover).ok().flatten());
         }
-        let filled = sums.into_iter().filter(|(_, (bytes, _))| *bytes >= self.part_bytes);
-        let filled: BTreeMap<u64, (u64, FolderId)> = filled.take(PARTS_PER_BATCH).collect();
-        for lane in lanes {
-            lane.head.unparted.retain(|hint| !filled.contains_key(&hint.0));
+        uploaded
+    }
+
+    /// Only once the batch is committed. Gives how many were recorded.
+    pub async fn record_all(&self, uploaded: Vec<UploadedPart>) -> u64 {
+        let mut count = 0;
+        for UploadedPart { folder, epoch, part, latest } in uploaded {
+            let outcome = self.state.record_part((folder, epoch), &part, latest).await;
+            count += u64::from(outcome.inspect_err(leave_to_rollover).is_ok());
         }
-        Ok(filled.into_values().map(|(_, folder)| folder).collect())
+        count
     }
 
     /// Uploads what these lanes have for the folder beyond their last part, if it is enough.
-    pub async fn upload(
+    async fn upload(
         &self,
         id: &FolderId,
         lanes: &[LaneAttempt<'_>],
@@ -102,30 +98,31 @@ impl<'a> PartUploader<'a> {
     ) -> Result<Option<UploadedPart>> {
         let (state, key) = (self.state, id.key());
         let lane_ids: Vec<LaneId> = lanes.iter().map(|lane| lane.head.lane.id()).collect();
-        let (folder, cursors) =
-            futures::try_join!(state.folder(key), state.part_cursors(&lane_ids, key))?;
+        let (folder, mut latest) =
+            futures::try_join!(state.folder(key), state.latest_parts(&lane_ids, key))?;
         let (epoch, marks) = (folder.epoch, folder.settled().marks);
-        let ranges = lanes.iter().zip(&lane_ids).zip(cursors).map(|((attempt, lane), cursor)| {
-            let parted = cursor.filter(|cursor| cursor.epoch == epoch).map(|cursor| cursor.through);
-            (*lane, parted.max(marks.get(lane).copied()).unwrap_or(0) + 1, attempt.head.seq)
+        latest.retain(|_, parts| parts.epoch == epoch);
+        let ranges = lanes.iter().zip(lane_ids).map(|(attempt, lane)| {
+            let parted = latest.get(&lane).map(|parts| parts.through);
+            (lane, parted.max(marks.get(&lane).copied()).unwrap_or(0) + 1, attempt.head.seq)
         });
         let mut scan = Scan::of_ranges(state, ranges);
         let mut slices =
             scan.window(MAX_EARLIER_SLICES).await.folders.remove(id).unwrap_or_default();
         scan.check()?;
-        let earlier_count = slices.len();
-        let mut in_hand = Vec::new();
+        let newest: Vec<_> = newest_slices(id, lanes, staged).collect();
         if !scan.has_more() {
-            for (pending, rows) in newest_slices(id, lanes, staged) {
-                slices.push(pending);
-                in_hand.push(rows);
-            }
+            slices.extend(newest.iter().map(|(slice, _)| *slice));
         }
         let Some(count) = self.enough_for_a_part(&slices) else { return Ok(None) };
         slices.truncate(count);
-        in_hand.truncate(count.saturating_sub(earlier_count));
 
-        let body = self.join(&slices[..count.min(earlier_count)], recent, in_hand).await?;
+        // The newest slices cannot be read back: their segment is still on its way.
+        let held = |slice: &Pending| match newest.iter().find(|(it, _)| it == slice) {
+            Some((_, rows)) => Some(rows.clone()),
+            None => recent.get(slice),
+        };
+        let body = self.join(&slices, held).await?;
         let digest = Digest::of(&body);
         // Parts are at least `part_bytes` long, so no two that start in one file share a number.
         let position = state.reserve(key, epoch, digest.bytes).await?;
@@ -134,7 +131,7 @@ impl<'a> PartUploader<'a> {
         let upload = self.open(id, epoch, upload_index).await?;
         let etag = self.store.upload_part(&upload, number, body).await?;
         let part = Part { upload_index, number, etag, digest, runs: Run::covering(&slices) };
-        Ok(Some(UploadedPart { folder: key, epoch, part }))
+        Ok(Some(UploadedPart { folder: key, epoch, part, latest }))
     }
 
     /// Takes more than the least when there is more, so that ingest catches up after a roll.
@@ -153,17 +150,14 @@ impl<'a> PartUploader<'a> {
 
     async fn join(
         &self,
-        earlier: &[Pending],
-        recent: &RecentSlices,
-        in_hand: Vec<StagedRows>,
+        slices: &[Pending],
+        held: impl Fn(&Pending) -> Option<StagedRows> + Copy,
     ) -> Result<Vec<Bytes>> {
         let mut writer = file_writer(&self.layout.format, &self.layout.columns)?;
-        let mut earlier = pin!(self.state.read_slices(earlier, |slice| recent.get(slice)));
-        let mut body = Vec::new();
-        while let Some(rows) = earlier.try_next().await? {
+        let (mut staged, mut body) = (pin!(self.state.read_slices(slices, held)), Vec::new());
+        while let Some(rows) = staged.try_next().await? {
             writer.write(rows, &mut body)?;
         }
-        in_hand.into_iter().try_for_each(|rows| writer.write(rows, &mut body))?;
         writer.finish(&mut body)?;
         Ok(body)
     }
@@ -186,10 +180,10 @@ impl<'a> PartUploader<'a> {
         };
         Ok(open.upload())
     }
+}
 
-    pub async fn record(&self, uploaded: &UploadedPart) -> Result<()> {
-        self.state.record_part(uploaded.folder, uploaded.epoch, &uploaded.part).await
-    }
+fn leave_to_rollover(error: &Error) {
+    tracing::warn!(%error, "a part is left to the rollover");
 }
 
 /// Keeps the slices of the folders that the heads hint at, which are the next to fill a part.
@@ -200,17 +194,9 @@ pub fn keep_for_next_parts(
     staged: &Staged,
 ) {
     filled.iter().for_each(|folder| recent.forget(folder));
-    let hinted = lanes.iter().flat_map(|lane| {
-        let is_hinted = |id: &&FolderId| lane.head.unparted.iter().any(|it| it.0 == hint_name(id));
-        lane.routed.slices.iter().map(|(id, _)| id).filter(is_hinted)
-    });
-    for id in hinted.collect::<BTreeSet<_>>().into_iter().take(FOLDERS_HINTED) {
+    for id in hints::hinted_folders(lanes) {
         newest_slices(id, lanes, staged).for_each(|(slice, rows)| recent.keep(id, &slice, rows));
     }
-}
-
-fn hint_name(folder: &FolderId) -> u64 {
-    folder.key().0 as u64
 }
 
 /// The folder's slices in the segment that is being committed, in file order.

@@ -31,11 +31,12 @@ use crate::error::Result;
 use crate::format::StagedRows;
 use crate::job::Job;
 use crate::state::{
-    Backlog, Directory, FolderId, FolderKey, Layout, Layouts, Scan, SegmentId, State,
+    Backlog, Directory, FolderId, FolderKey, Layout, Layouts, LedgerId, Scan, SegmentId, State,
 };
 use crate::store::Store;
 
-/// Looking for leftovers that no ledger item names costs a listing, so it is done this seldom.
+/// A deep sweep lists staging and the open uploads, for leftovers that no ledger item names. A
+/// listing costs as much as a PUT, so it is done this seldom.
 const DEEP_SWEEP_EVERY_MS: u64 = 60 * 60 * 1000;
 
 #[derive(Default)]
@@ -52,7 +53,10 @@ pub struct Request<'a> {
 pub struct Rollover {
     context: Arc<Context>,
     job: Arc<Job>,
-    deep_sweep_ms: Option<i64>,
+    /// The ledger and time of the last deep sweep.
+    deep_sweep: Option<(LedgerId, i64)>,
+    /// Whether the last run finished, failed nowhere and found no foreign segment.
+    was_clean: bool,
 }
 
 /// One run.
@@ -86,11 +90,12 @@ struct Left {
 
 impl Rollover {
     pub fn new(context: Arc<Context>, job: Arc<Job>) -> Self {
-        Self { context, job, deep_sweep_ms: None }
+        Self { context, job, deep_sweep: None, was_clean: false }
     }
 
     /// A folder that fails does not stop the others: see [`RolloverReport::check`].
     pub async fn run(&mut self, request: &Request<'_>) -> Result<RolloverReport> {
+        let was_clean = std::mem::take(&mut self.was_clean);
         let pass = Pass::begin(&self.context, &self.job, request).await?;
         let heads = pass.state.all_heads().await?;
         let mut scan = Scan::up_to(pass.state, &heads);
@@ -112,13 +117,22 @@ impl Rollover {
         }
         if saw_everything && !pass.is_out_of_time() {
             let every_ms = DEEP_SWEEP_EVERY_MS.min(pass.grace_ms());
-            let is_deep = request.flush
-                || self.deep_sweep_ms.is_none_or(|last| last.abs_diff(pass.started_ms) >= every_ms);
-            pass.note("sweeping staging", pass.sweep_segments(&retired).await);
+            let is_recent = |(ledger, ms): (LedgerId, i64)| {
+                ledger == pass.state.id && ms.abs_diff(pass.started_ms) < every_ms
+            };
+            let is_deep = request.flush || !self.deep_sweep.is_some_and(is_recent);
+            if is_deep || !was_clean || retired.has_loose_segments() {
+                pass.note("sweeping staging", pass.sweep_segments(&retired).await);
+            }
             pass.note("sweeping uploads", pass.sweep_uploads(&heads, &left, is_deep).await);
-            self.deep_sweep_ms = is_deep.then_some(pass.started_ms).or(self.deep_sweep_ms);
+            if is_deep {
+                self.deep_sweep = Some((pass.state.id, pass.started_ms));
+            }
         }
-        Ok(pass.report.into_inner())
+        let report = pass.report.into_inner();
+        self.was_clean =
+            !report.stopped_early && report.check().is_ok() && report.foreign_segments == 0;
+        Ok(report)
     }
 
     /// Publishes files that another rollover has planned and handed over.

@@ -87,15 +87,16 @@ impl Pass<'_> {
         if uploads.is_empty() {
             return Ok(Vec::new());
         }
-        let mut parts: BTreeMap<(u64, u16), Part> = BTreeMap::new();
-        let work: Vec<_> = stream::iter(queues.keys())
-            .map(|lane| self.state.lane_work(*lane, Some((key, folder.epoch))))
+        let recorded: Vec<_> = stream::iter(queues.keys())
+            .map(|lane| self.state.lane_parts(*lane, Some(key)))
             .buffered(self.concurrency())
             .try_concat()
             .await?;
-        for part in work.into_iter().filter_map(|(_, work)| work.part) {
-            parts.insert((part.upload_index, part.number), part);
-        }
+        let parts: BTreeMap<(u64, u16), Part> = (recorded.into_iter())
+            .filter(|(_, it)| it.epoch == folder.epoch)
+            .flat_map(|(_, it)| it.parts)
+            .map(|part| ((part.upload_index, part.number), part))
+            .collect();
 
         let mut drafts = Vec::new();
         for upload in uploads {

@@ -8,7 +8,7 @@ use super::due::Due;
 use super::publish::Slices;
 use super::{Pass, Place};
 use crate::error::Result;
-use crate::state::{Backlog, Folder, PlannedFile};
+use crate::state::{Backlog, Folder};
 
 /// How often a folder is taken up again after another rollover has moved it on.
 const MAX_RACES: u32 = 5;
@@ -112,8 +112,7 @@ impl Pass<'_> {
     }
 
     pub(super) async fn unrecorded(&self, place: &Place, folder: &Folder) -> Result<FileSet> {
-        let names: Vec<&str> =
-            folder.planned_files().iter().map(|it: &PlannedFile| &*it.name).collect();
+        let names: Vec<&str> = folder.planned_files().iter().map(|it| &*it.name).collect();
         let recorded = self.state.are_recorded(place.directory, &names).await?;
         Ok((0..names.len()).filter(|index| !recorded[*index]).collect())
     }

@@ -48,6 +48,11 @@ impl Retired {
         }
         state.delete_segments(&finished).await
     }
+
+    /// Whether a segment may have lost its last entry, having lost the others in an earlier run.
+    pub fn has_loose_segments(&self) -> bool {
+        self.partly.keys().any(|segment| !self.needed.contains(segment))
+    }
 }
 
 impl Pass<'_> {

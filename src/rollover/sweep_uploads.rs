@@ -7,7 +7,7 @@ use futures::{TryStreamExt, stream};
 
 use super::{Left, Pass};
 use crate::error::Result;
-use crate::state::{Folder, FolderKey, Head, LaneId, LaneWork, UploadItem};
+use crate::state::{Folder, FolderKey, Head, LaneId, LaneParts, UploadItem};
 
 impl Pass<'_> {
     pub(super) async fn sweep_uploads(
@@ -34,7 +34,9 @@ impl Pass<'_> {
             .await?;
         if is_deep || !stale.is_empty() {
             stream::iter(heads.iter().map(Ok))
-                .try_for_each_concurrent(self.concurrency(), |head| self.sweep_lane(head.lane.id()))
+                .try_for_each_concurrent(self.concurrency(), |head| {
+                    self.sweep_lane(head.lane.id(), is_deep)
+                })
                 .await?;
         }
         let keys: Vec<_> = stale.iter().map(|item| item.key.clone()).collect();
@@ -54,15 +56,18 @@ impl Pass<'_> {
         Ok(())
     }
 
-    async fn sweep_lane(&self, lane: LaneId) -> Result<()> {
-        let work = self.state.lane_work(lane, None).await?;
-        let folders = self.read_folders(work.iter().map(|(_, work)| work.folder)).await?;
-        let is_stale = |work: &LaneWork| {
-            let folder = &folders[&work.folder];
-            work.epoch < folder.epoch || folder.marks.get(&lane) >= Some(&work.through)
+    async fn sweep_lane(&self, lane: LaneId, is_deep: bool) -> Result<()> {
+        let items = self.state.lane_parts(lane, None).await?;
+        let folders = self.read_folders(items.iter().map(|(_, parts)| parts.folder)).await?;
+        let is_stale = |parts: &LaneParts| {
+            let folder = &folders[&parts.folder];
+            parts.epoch < folder.epoch || folder.marks.get(&lane) >= Some(&parts.through)
         };
-        let keys: Vec<_> =
-            work.into_iter().filter(|(_, work)| is_stale(work)).map(|(key, _)| key).collect();
+        let mut keys: Vec<_> =
+            items.into_iter().filter(|(_, parts)| is_stale(parts)).map(|(key, _)| key).collect();
+        if is_deep {
+            keys.extend(self.state.obsolete_part_keys(lane).await?);
+        }
         self.state.context.ledger.delete(&keys).await
     }
 

@@ -127,7 +127,7 @@ fn check_nothing_is_left(world: &World) -> Result<()> {
     ensure!(cloud.buckets[STAGING_URL].objects.is_empty(), "segments are left");
     ensure!(cloud.buckets.values().all(|bucket| bucket.uploads.is_empty()), "uploads are left");
     for key in cloud.items.keys() {
-        let is_passing = ["entry|", "work|"].iter().any(|kind| key.sk.starts_with(kind))
+        let is_passing = ["entry|", "parts|"].iter().any(|kind| key.sk.starts_with(kind))
             || ["|uploads", "|unmarked"].iter().any(|kind| key.pk.ends_with(kind));
         ensure!(!is_passing, "{key} is left");
     }

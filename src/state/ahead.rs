@@ -1,6 +1,8 @@
 //! The record of multipart work that ingest does ahead of the rollover. None of it is needed for
 //! safety: any item here may be lost or deleted, and the rollover then does the work again.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, FolderId, FolderKey, LaneId, Run, State, codec};
@@ -10,6 +12,9 @@ use crate::store::Upload;
 
 /// Ingest's parts are numbered up to here. The rest of S3's 10,000 are kept for the tail.
 pub const AHEAD_PART_NUMBERS: u16 = 5000;
+
+/// Names the item that a lane is adding parts to. Full ones are named by their last entry.
+const LATEST: &str = "latest";
 
 /// The upload for a folder's `index`th file in an epoch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,15 +44,16 @@ pub struct Part {
     pub runs: Vec<Run>,
 }
 
-/// Kept with a lane, so that many lanes on one folder do not write to one place.
+/// A lane's parts for one folder. They gather in one item, so that a part costs one write and no
+/// deletion of its own. Lanes have their own, so that they do not write to one place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LaneWork {
+pub struct LaneParts {
     pub folder: FolderKey,
     pub epoch: u64,
     /// The lane's last entry that is in a part.
     pub through: u64,
-    /// A part is kept with the first of its lanes. An item without one is the lane's cursor.
-    pub part: Option<Part>,
+    /// A part is kept with the first of its lanes.
+    pub parts: Vec<Part>,
 }
 
 impl OpenUpload {
@@ -65,8 +71,8 @@ impl State<'_> {
         Key { pk: self.partition("uploads"), sk: format!("{}{name}", epoch_prefix(folder, epoch)) }
     }
 
-    fn cursor_key(&self, lane: LaneId, folder: FolderKey) -> Key {
-        self.lane_key(lane, format!("work|{folder}|cursor"))
+    fn parts_key(&self, lane: LaneId, folder: FolderKey, name: impl std::fmt::Display) -> Key {
+        self.lane_key(lane, format!("parts|{folder}|{name}"))
     }
 
     /// Gives the position of `bytes` among all that ingest has reserved in this epoch. An atomic
@@ -124,44 +130,61 @@ impl State<'_> {
         self.all(&self.partition("uploads"), prefix).await?.into_iter().map(parse).collect()
     }
 
-    pub async fn part_cursors(
+    /// The item that each lane is adding to, where there is one. It may be of an earlier epoch.
+    pub async fn latest_parts(
         &self,
         lanes: &[LaneId],
         folder: FolderKey,
-    ) -> Result<Vec<Option<LaneWork>>> {
-        let keys: Vec<Key> = lanes.iter().map(|lane| self.cursor_key(*lane, folder)).collect();
-        Ok(self.read(&keys).await?.into_iter().map(|it| it.map(|(_, work)| work)).collect())
+    ) -> Result<BTreeMap<LaneId, LaneParts>> {
+        let keys: Vec<Key> = lanes.iter().map(|it| self.parts_key(*it, folder, LATEST)).collect();
+        let stored = lanes.iter().zip(self.read(&keys).await?);
+        Ok(stored.filter_map(|(lane, found)| Some((*lane, found?.1))).collect())
     }
 
-    /// Only once every slice in the part is committed.
-    pub async fn record_part(&self, folder: FolderKey, epoch: u64, part: &Part) -> Result<()> {
-        let put = |key: Key, through: u64, part: Option<Part>| {
-            let item = codec::item(key, 1, &LaneWork { folder, epoch, through, part })?;
-            Ok(Write::Put(item, Expect::Anything))
-        };
-        let record = part.runs.first().map(|run| {
-            let place = format!("{:x}|{:x}", part.upload_index, part.number);
-            let sk = format!("work|{}{place}", epoch_prefix(folder, epoch));
-            put(self.lane_key(run.lane, sk), run.last, Some(part.clone()))
-        });
-        let cursors =
-            part.runs.iter().map(|run| put(self.cursor_key(run.lane, folder), run.last, None));
-        let writes: Vec<Write> = record.into_iter().chain(cursors).collect::<Result<_>>()?;
+    /// Only once every slice in the part is committed. `latest` are its lanes' items of this epoch.
+    pub async fn record_part(
+        &self,
+        (folder, epoch): (FolderKey, u64),
+        part: &Part,
+        mut latest: BTreeMap<LaneId, LaneParts>,
+    ) -> Result<()> {
+        let mut items = Vec::new();
+        for (index, run) in part.runs.iter().enumerate() {
+            let mut parts = Vec::new();
+            if let Some(before) = latest.remove(&run.lane) {
+                // A write is billed for the whole item, so a full one is set aside.
+                if codec::stored_bytes(&before)? > self.context.tuning.inline_index_bytes {
+                    let key = self.parts_key(run.lane, folder, before.through);
+                    items.push(codec::item(key, 1, &before)?);
+                } else {
+                    parts = before.parts;
+                }
+            }
+            parts.extend((index == 0).then(|| part.clone()));
+            let after = LaneParts { folder, epoch, through: run.last, parts };
+            items.push(codec::item(self.parts_key(run.lane, folder, LATEST), 1, &after)?);
+        }
+        let writes: Vec<_> = items.into_iter().map(|it| Write::Put(it, Expect::Anything)).collect();
         for group in writes.chunks(MAX_WRITES) {
             self.context.ledger.write(group).await?;
         }
         Ok(())
     }
 
-    /// A lane's items for one folder and epoch, or all of them.
-    pub async fn lane_work(
+    /// A lane's items for one folder, or for all.
+    pub async fn lane_parts(
         &self,
         lane: LaneId,
-        only: Option<(FolderKey, u64)>,
-    ) -> Result<Vec<(Key, LaneWork)>> {
-        let prefix = only.map(|(folder, epoch)| epoch_prefix(folder, epoch)).unwrap_or_default();
-        let start = self.lane_key(lane, format!("work|{prefix}"));
-        let decode = |item: Item| codec::decode_item(&item).map(|work| (item.key, work));
+        folder: Option<FolderKey>,
+    ) -> Result<Vec<(Key, LaneParts)>> {
+        let start = folder.map_or(self.lane_key(lane, "parts|"), |it| self.parts_key(lane, it, ""));
+        let decode = |item: Item| codec::decode_item(&item).map(|parts| (item.key, parts));
         self.all(&start.pk, &start.sk).await?.into_iter().map(decode).collect()
+    }
+
+    /// Release 0.1.0 had an item for each part. Their work is done again.
+    pub async fn obsolete_part_keys(&self, lane: LaneId) -> Result<Vec<Key>> {
+        let start = self.lane_key(lane, "work|");
+        Ok(self.all(&start.pk, &start.sk).await?.into_iter().map(|item| item.key).collect())
     }
 }

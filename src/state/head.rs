@@ -77,9 +77,17 @@ pub struct Head {
     /// When the watermark last rose. A lane that only sends records without one is idle.
     pub advanced_ms: Option<i64>,
     pub totals: Totals,
-    /// Roughly how many bytes the busiest folders have had since their last part. Only a hint.
-    pub unparted: Vec<(u64, u64)>,
+    /// For the lane's busiest folders.
+    pub unparted: Vec<Unparted>,
     pub read_mark: Option<ReadMark>,
+}
+
+/// Roughly how many bytes a folder has had since its last part. Only a hint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unparted {
+    /// The low half of the folder's key.
+    pub folder: u64,
+    pub bytes: u64,
 }
 
 /// How far an input file has been committed, and a hash of all its bytes up to there.

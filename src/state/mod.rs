@@ -17,13 +17,13 @@ mod staging;
 #[cfg(test)]
 mod tests;
 
-pub use ahead::{AHEAD_PART_NUMBERS, LaneWork, OpenUpload, Part, UploadItem};
+pub use ahead::{AHEAD_PART_NUMBERS, LaneParts, OpenUpload, Part, UploadItem};
 pub use coverage::{Admission, Coverage};
 pub use digest::Digest;
 pub use entry::{Entry, Index, Pending, Slice};
 pub use files::{PublishedFile, Unmarked};
 pub use folder::{Folder, Plan, PlannedFile, Run};
-pub use head::{Head, Lane, MAX_LANES, ReadMark, Totals};
+pub use head::{Head, Lane, MAX_LANES, ReadMark, Totals, Unparted};
 pub use ids::{Directory, FolderId, FolderKey, LaneId, LayoutId, LedgerId, SegmentId};
 pub use layout::{Layout, Layouts};
 pub use scan::{Backlog, Scan, Window};

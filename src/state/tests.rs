@@ -58,7 +58,7 @@ fn version_1_of_a_head() {
             filtered: 5,
             dead_letters_by_reason,
         },
-        unparted: vec![(7, 8)],
+        unparted: vec![Unparted { folder: 7, bytes: 8 }],
         read_mark: Some(ReadMark { bytes: 9, lines: 10, hash: 11 }),
     };
     pin(
@@ -102,7 +102,7 @@ fn version_1_of_folders_uploads_and_files() {
         "AQECAwEEAAAAAAAAAAUBAQRuYW1lAQJpZAEBAgRldGFnBgcBCAAAAAAAAAAJCgILAQgAAAAAAAAACQoCCwM=",
     );
     pin(
-        &LaneWork { folder: FolderKey(1), epoch: 2, through: 3, part: Some(part()) },
+        &LaneParts { folder: FolderKey(1), epoch: 2, through: 3, parts: vec![part()] },
         "AQEAAAAAAAAAAAAAAAAAAAACAwEBAgRldGFnBgcBCAAAAAAAAAAJCgIL",
     );
     let open = OpenUpload {

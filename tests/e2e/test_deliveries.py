@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import orders
-from harness.events import FLUSH, T0_MS, event, record
+from harness.events import FLUSH, SCHEDULED, T0_MS, event, record
 from harness.orders import SWEEP_AT_ONCE, assert_each_once, batch, order, records
 from harness.readers import json_rows, read_folder, read_objects
 from harness.runtime import InvocationError
@@ -137,6 +137,25 @@ def test_a_lost_table_leaves_its_staged_records_alone_and_raises_the_metric(site
     assert_each_once(site.rows(), range(5, 10))
     assert site.staged() == stranded
     assert site.rollover.metric("ForeignSegments")[-1] == 1
+
+
+def test_scheduled_runs_report_a_lost_table_at_once_and_go_on_reporting_it(deploy, services):
+    site = deploy(orders.job())
+    site.ingest.invoke(batch(range(5)))
+    site.rollover.invoke(SCHEDULED)
+    services.client("dynamodb").delete_table(TableName=site.name)
+    services.create_table(site.name)
+    assert [site.rollover.invoke(SCHEDULED)["foreign_segments"] for _ in range(3)] == [1, 1, 1]
+
+
+def test_the_first_releases_records_of_parts_are_cleaned_up(site, services):
+    site.ingest.invoke(batch(range(5)))
+    (lane,) = (pk for pk, sk in site.ledger_keys() if sk == "head")
+    old = f"work|{'0' * 32}|cursor"
+    item = {"pk": {"S": lane}, "sk": {"S": old}, "v": {"N": "1"}}
+    services.client("dynamodb").put_item(TableName=site.name, Item=item)
+    site.rollover.invoke(SCHEDULED)
+    assert (lane, old) not in site.ledger_keys()
 
 
 def test_what_a_swapped_table_has_pending_is_published_as_the_runbook_says(site, services):

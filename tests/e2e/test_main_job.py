@@ -5,8 +5,9 @@ import time
 from collections import Counter
 
 from harness import ROOT, orders
-from harness.events import SCHEDULED, batches
-from harness.orders import assert_each_once, batch, order
+from harness.dynamo import accesses, item_bytes
+from harness.events import SCHEDULED, batches, event, record
+from harness.orders import ALWAYS_DUE, assert_each_once, batch, order, records
 from harness.proxy import count, round_trips
 from harness.readers import download, duck, json_rows, read_folder
 from harness.servers import wait_until
@@ -89,6 +90,47 @@ def test_a_usual_batch_is_one_put_and_three_round_trips(deploy):
     assert len(calls) == round_trips(calls) == 3
 
 
+def test_parts_cost_one_plain_write_each_and_all_reach_the_file(deploy):
+    site = deploy(orders.job())
+    for start in range(0, 2800, 100):
+        site.ingest.invoke(batch(range(start, start + 100), padding=30_000))
+    calls = site.proxy.take()
+    assert count(calls)["s3:UploadPart"] == 14
+    written = [(call, it) for call in calls for it in accesses(call) if it.writes]
+    recorded = [(call, it.item) for call, it in written if it.key[1].startswith("parts|")]
+    # A full item was set aside once, in a transaction with the next.
+    assert count(call for call, _ in recorded)["dynamodb:PutItem"] == len(recorded) - 2 == 13
+    assert all(item_bytes(item) < 1024 for _, item in recorded)
+
+    site.flush()
+    assert count(site.proxy.take())["s3:UploadPart"] == 0
+    assert_each_once(site.rows(), range(2800))
+    assert not [sk for _, sk in site.ledger_keys() if sk.startswith("parts|")]
+
+
+def test_a_usual_rollover_lists_nothing_and_leaves_nothing_staged(deploy):
+    site = deploy(orders.job(sink=ALWAYS_DUE))
+    site.rollover.invoke(SCHEDULED)
+    site.proxy.take()
+    site.ingest.invoke(event(records(range(5), 0) + records(range(5), 1)))
+    assert site.rollover.invoke(SCHEDULED)["rows"] == 10
+    assert not [call.name for call in site.proxy.take() if "List" in call.name]
+    assert site.staged() == []
+
+
+def test_a_segment_whose_lanes_are_published_in_different_runs_goes_with_the_last(deploy):
+    site = deploy(orders.job(sink={"sink.rolling-policy.file-size": "1MB"}))
+    site.rollover.invoke(SCHEDULED)
+
+    def deliver(offset, *paddings):
+        values = [order(offset, hour=lane, padding=it) for lane, it in enumerate(paddings)]
+        site.ingest.invoke(event(record(it, offset, lane) for lane, it in enumerate(values)))
+        return site.rollover.invoke(SCHEDULED)["files"], len(site.staged())
+
+    assert deliver(0, 0, 1 << 20) == (1, 1)
+    assert deliver(1, 1 << 20) == (1, 0)
+
+
 def test_a_quiet_topic_is_published_after_the_interval_with_no_new_record(deploy):
     site = deploy(orders.job(sink={"sink.rolling-policy.rollover-interval": "1 s"}))
     site.ingest.invoke(batch(range(3)))
@@ -143,10 +185,10 @@ def test_every_kafka_event_in_awss_own_libraries_is_accepted(shared, deploy, sil
     samples = {path: lanes for path, lanes in samples.items() if lanes}
     assert len(samples) == 9
     for path, lanes in samples.items():
-        delivered = [record for records in lanes.values() for record in records]
+        delivered = [it for lane in lanes.values() for it in lane]
         sql = orders.job().replace("'topic' = 'orders'", f"'topic' = '{delivered[0]['topic']}'")
         site = deploy(sql)
-        places = {(record["partition"], record["offset"]) for record in delivered}
+        places = {(it["partition"], it["offset"]) for it in delivered}
         assert site.ingest.invoke(path.read_bytes())["records"] == len(places), path.name
         run = ("run", site.job, "--events", path, "--output", path.stem)
         assert silt.json(*run, check=False)["records"] == len(places), path.name

@@ -97,6 +97,10 @@ class Deployment:
     def staged(self) -> list[str]:
         return list(list_objects(self.s3, f"s3://{self.staging_bucket}"))
 
+    def ledger_keys(self) -> list[tuple[str, str]]:
+        items = self.services.client("dynamodb").scan(TableName=self.name)["Items"]
+        return [(item["pk"]["S"], item["sk"]["S"]) for item in items]
+
     def open_uploads(self) -> list[dict[str, Any]]:
         return list_uploads(self.s3, self.bucket)
 
