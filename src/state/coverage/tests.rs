@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
+use crate::state::codec;
 
 const NOW_MS: i64 = 1_000_000;
 
