@@ -8,8 +8,8 @@ use crate::error::{Error, Result};
 use crate::ledger::DynamoLedger;
 use crate::setup::Setup;
 
-/// The schedule's shortest and longest period.
-const PERIOD_SECONDS: (u64, u64) = (60, 900);
+/// The template's schedule takes whole minutes, up to this many.
+const MAX_PERIOD_MINUTES: u64 = 15;
 
 pub fn optional(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
@@ -22,7 +22,7 @@ pub fn required(name: &str) -> Result<String> {
 pub async fn open() -> Result<(Setup, Arc<Context>)> {
     let (job, table, staging) =
         (required("SILT_JOB")?, required("SILT_TABLE")?, required("SILT_STAGING")?);
-    if !staging.starts_with("s3") {
+    if !matches!(staging.split_once("://"), Some(("s3" | "s3a" | "s3p", _))) {
         let cause = "it must be s3://bucket/prefix, which outlives the function";
         return Err(Error::invalid("SILT_STAGING", cause));
     }
@@ -60,14 +60,10 @@ fn check_agreement(Setup { job, target, .. }: &Setup) -> Result<()> {
         return disagree("the bucket", &bucket, sink_bucket);
     }
     if let Some((period, wanted)) = period()?.zip(job.sink.rolling.check_interval) {
-        let (period, wanted) =
-            (period.as_secs(), wanted.as_secs().clamp(PERIOD_SECONDS.0, PERIOD_SECONDS.1));
-        if period != wanted / 60 * 60 {
-            return disagree(
-                "the check interval",
-                &format!("{period} s"),
-                &format!("{} s", wanted / 60 * 60),
-            );
+        let minutes = (wanted.as_secs() / 60).clamp(1, MAX_PERIOD_MINUTES);
+        let (period, wanted) = (period.as_secs(), minutes * 60);
+        if period != wanted {
+            return disagree("the check interval", &format!("{period} s"), &format!("{wanted} s"));
         }
     }
     Ok(())

@@ -10,6 +10,7 @@ import pytest
 from harness import BIN_DIR, ROOT, TOOLS, orders
 from harness.orders import assert_each_once
 from harness.readers import json_rows, read_objects
+from harness.runtime import InvocationError
 from harness.servers import aws_env, child_env, client, free_port, server
 from harness.template import MSK_CLUSTER, load
 
@@ -90,6 +91,13 @@ def test_sam_deploys_to_ministack_and_the_cli_finds_the_job_by_its_stack(service
 def test_a_stack_that_does_not_exist_is_named_in_the_error(services, silt):
     status = silt.with_env(services.env)("status", orders.JOB_FILE, "--stack", "nil", check=False)
     assert status.returncode == 1 and "nil" in status.stderr
+
+
+@pytest.mark.parametrize("staging", ["/tmp/staging", "s3-staging/silt"])
+def test_a_function_refuses_to_stage_on_its_own_disk(deploy, staging):
+    site = deploy(orders.job(), SILT_STAGING=staging)
+    with pytest.raises(InvocationError, match="must be s3://"):
+        site.ingest.start()
 
 
 @pytest.fixture
