@@ -6,9 +6,12 @@ counts. Memory is the peak at the larger size.
 """
 
 import argparse
+import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import inputs
@@ -49,18 +52,32 @@ class Result:
         return f"{self.records_per_second / 1000:,.0f} ({self.peak_bytes / 10**6:,.0f} MB)"
 
 
+@cache
+def spent_runs() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(dir=DATA, prefix="run-")
+
+
+@contextmanager
+def run_folder() -> Iterator[Path]:
+    """Emptied at once but deleted at exit: ext4 is slow to make files just after deleting many."""
+    folder = Path(tempfile.mkdtemp(dir=spent_runs().name))
+    yield folder
+    for file in filter(Path.is_file, folder.rglob("*")):
+        os.truncate(file, 0)
+
+
 def fastest_run(engine: Engine, cell: Cell, count: int) -> Usage | None:
     lines = cell.workload.lines(DATA, count)
     runs: list[Usage] = []
     while True:
-        with tempfile.TemporaryDirectory(dir=DATA, prefix="run-") as folder:
-            command = engine(cell, lines, Path(folder))
+        with run_folder() as folder:
+            command = engine(cell, lines, folder)
             if command is None:
                 return None
             runs.append(measure(command))
             used_seconds = sum(usage.cpu_seconds for usage in runs)
             if len(runs) == MAX_RUNS or used_seconds > REPEAT_WITHIN_SECONDS:
-                check_output(cell, lines, Path(folder, "out"))
+                check_output(cell, lines, folder / "out")
                 return min(runs)
 
 

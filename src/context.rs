@@ -51,7 +51,8 @@ impl Host for SystemHost {
 pub struct Tuning {
     /// Requests in flight for one step.
     pub concurrency: usize,
-    /// An entry with a longer index leaves it in the segment, since DynamoDB bills by the KB.
+    /// An entry with a longer index leaves it in the segment, and a longer list of parts is set
+    /// aside, since DynamoDB bills by the KB.
     pub inline_index_bytes: usize,
     /// A head with more ranges packs the older ones away.
     pub head_ranges: usize,

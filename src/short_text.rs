@@ -21,26 +21,39 @@ pub fn find(bytes: &[u8], mut from: usize, matches: impl Fn(u8x16) -> u8x16) -> 
 /// The position of every marked byte. No step waits for the one before, as it would with [`find`].
 #[inline(always)]
 pub fn find_all(bytes: &[u8], matches: impl Fn(u8x16) -> u8x16) -> impl Iterator<Item = usize> {
-    let (mut start, mut end, mut found) = (0, 0, 0u64);
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            while found == 0 {
-                let rest = bytes.get(end..).filter(|rest| !rest.is_empty())?;
-                let (chunks, left) = rest[..rest.len().min(64)].as_chunks();
-                if !left.is_empty() {
-                    found = mask_of_end(bytes, left.len(), &matches).into();
+    Positions { bytes, matches, end: 0, found: 0 }
+}
+
+struct Positions<'a, F> {
+    bytes: &'a [u8],
+    matches: F,
+    end: usize,
+    /// A bit for each of the 64 bytes before `end` that is marked and not yet given.
+    found: u64,
+}
+
+impl<F: Fn(u8x16) -> u8x16> Iterator for Positions<'_, F> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.found == 0 {
+            let rest = self.bytes.get(self.end..)?;
+            let push =
+                |found: u64, chunk: &[u8; 16]| found << 16 | u64::from(mask(*chunk, &self.matches));
+            self.found = match rest.first_chunk::<64>() {
+                Some(block) => block.as_chunks().0.iter().rfold(0, push),
+                None => {
+                    let last = mask_of_end(self.bytes, rest.len() % 16, &self.matches);
+                    rest.as_chunks().0.iter().rfold(last.into(), push)
                 }
-                for chunk in chunks.iter().rev() {
-                    found = found << 16 | u64::from(mask(*chunk, &matches));
-                }
-                (start, end) = (end, end + 64);
-            }
-            let position = start + found.trailing_zeros() as usize;
-            found &= found - 1;
-            Some(position)
-        },
-    )
+            };
+            self.end += 64;
+        }
+        let position = self.end - 64 + self.found.trailing_zeros() as usize;
+        self.found &= self.found - 1;
+        Some(position)
+    }
 }
 
 #[inline(always)]

@@ -14,6 +14,7 @@ pub type Outcome<'a> = Result<Value<'a>, Failure>;
 pub type Compute = Arc<dyn for<'a> Fn(&Frame<'_, 'a>) -> Outcome<'a> + Send + Sync>;
 
 #[derive(Clone)]
+#[repr(u8)]
 pub enum Node {
     Column(usize),
     Constant(Constant),

@@ -41,6 +41,7 @@ struct Part {
     columns: Vec<usize>,
 }
 
+#[repr(u8)]
 enum Decoder {
     Json(JsonDecoder),
     Csv(CsvDecoder),

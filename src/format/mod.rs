@@ -34,6 +34,7 @@ pub struct RowEncoder {
     compressor: Compressor,
 }
 
+#[repr(u8)]
 enum Encoder {
     Json(json::JsonEncoder),
     Csv(Box<csv::CsvEncoder>),

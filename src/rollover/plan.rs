@@ -1,5 +1,6 @@
 //! Decides a folder's next files: the parts that ingest uploaded, then the other slices.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -148,10 +149,11 @@ impl Pass<'_> {
             (staged, count) = (staged + slices[count].extent.bytes, count + 1);
         }
         let _memory = self.reserve_memory(place, staged).await;
-        let encoded = send::encode(self, &place.layout, &slices[..count])
-            .try_fold(0, |sum, chunk| async move { Ok(sum + chunk.len()) })
+        let encoded = Cell::default();
+        send::encode(self, &place.layout, &slices[..count], &encoded)
+            .try_for_each(|_| async { Ok(()) })
             .await?;
-        Ok(encoded as f64 / staged.max(1) as f64)
+        Ok(encoded.get().bytes as f64 / staged.max(1) as f64)
     }
 
     fn planned_file(&self, place: &Place, draft: Draft) -> PlannedFile {

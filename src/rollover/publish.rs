@@ -1,5 +1,6 @@
 //! Publishes one planned file. Whoever does it, and by whichever way, the bytes are the same.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
@@ -105,20 +106,23 @@ impl Pass<'_> {
     ) -> Result<Digest> {
         let (store, groups) = (&*place.store, self.groups(place, file, known).await?);
         let part_bytes = self.part_bytes(place, file);
-        let encode = |slices| send::encode(self, &place.layout, slices);
+        let ahead = file.parts.iter().fold(Digest::default(), |sum, part| sum.then(part.digest));
+        let digest = Cell::new(ahead);
+        let encode = |slices| send::encode(self, &place.layout, slices, &digest);
         if let (Some(id), Some(tail)) = (&file.upload_id, groups.last()) {
             let upload = Upload { key: key.to_owned(), id: id.clone() };
             match send::finish(store, &upload, &file.parts, encode(tail), part_bytes).await {
-                Ok(digest) => return Ok(digest),
+                Ok(()) => return Ok(digest.get()),
                 Err(error) => match Digest::read(store, key).await? {
                     Some(digest) => return Ok(digest),
                     None => tracing::warn!(%error, "an upload failed: its file is built again"),
                 },
             }
         }
+        digest.set(Digest::default());
         let chunks = stream::iter(&groups).flat_map(|slices| encode(slices));
         match send::create(store, key, chunks, part_bytes).await {
-            Ok(digest) => Ok(digest),
+            Ok(()) => Ok(digest.get()),
             // Another rollover came first, or only the reply was lost.
             Err(error) => Digest::read(store, key).await.ok().flatten().ok_or(error),
         }

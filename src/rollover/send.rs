@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::pin::{Pin, pin};
+use std::{ptr, slice};
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
@@ -12,21 +13,33 @@ use crate::format::file_writer;
 use crate::state::{AHEAD_PART_NUMBERS, Digest, Layout, Part, Pending};
 use crate::store::{Store, Upload};
 
-/// The bytes that one writer makes of these slices. No slices make none.
+/// The bytes that one writer makes of these slices, added to `digest` as they go. No slices make
+/// none.
 pub(super) fn encode<'a>(
     pass: &'a Pass<'_>,
     layout: &'a Layout,
     slices: &'a [Pending],
+    digest: &'a Cell<Digest>,
 ) -> impl Stream<Item = Result<Bytes>> {
     let writer = (!slices.is_empty()).then(|| file_writer(&layout.format, &layout.columns));
-    let start = (Box::pin(pass.state.read_slices(slices, |slice| pass.held(slice))), writer);
-    stream::try_unfold(start, |(mut staged, writer)| async move {
+    let staged = pass.state.read_slices(slices, |slice| pass.held(slice)).zip(stream::iter(slices));
+    stream::try_unfold((Box::pin(staged), writer), move |(mut staged, writer)| async move {
         let Some(mut writer) = writer.transpose()? else { return Ok::<_, Error>(None) };
         let mut out = Vec::new();
-        let writer = match staged.try_next().await? {
-            Some(rows) => writer.write(rows, &mut out).map(|()| Some(Ok(writer)))?,
-            None => writer.finish(&mut out).map(|()| None)?,
+        let (writer, checked) = match staged.next().await {
+            Some((rows, Pending { extent, .. })) => {
+                let rows = rows?;
+                writer.write(rows.clone(), &mut out)?;
+                (Some(Ok(writer)), Some((rows.bytes, extent.digest())))
+            }
+            None => writer.finish(&mut out).map(|()| (None, None))?,
         };
+        for chunk in &out {
+            // A slice that goes into the file as it is has just been checked against its digest.
+            let known = checked.as_ref().filter(|(bytes, _)| ptr::eq(&bytes[..], &chunk[..]));
+            let own = known.map_or_else(|| Digest::of(slice::from_ref(chunk)), |(_, it)| *it);
+            digest.set(digest.get().then(own));
+        }
         Ok(Some((stream::iter(out).map(Ok), (staged, writer))))
     })
     .try_flatten()
@@ -38,12 +51,11 @@ pub(super) async fn create(
     key: &str,
     chunks: impl Stream<Item = Result<Bytes>>,
     part_bytes: u64,
-) -> Result<Digest> {
+) -> Result<()> {
     let mut bodies = pin!(cut(Box::pin(chunks), part_bytes));
     let first = bodies.try_next().await?.unwrap_or_default();
     if first.iter().map(Bytes::len).sum::<usize>() < part_bytes as usize {
-        let digest = Digest::of(&first);
-        return store.create(key, first).await.map(|()| digest);
+        return store.create(key, first).await;
     }
     let upload = store.start_upload(key).await?;
     let sent = complete(store, &upload, &[], stream::iter([Ok(first)]).chain(bodies), 1).await;
@@ -61,7 +73,7 @@ pub(super) async fn finish(
     ahead: &[Part],
     tail: impl Stream<Item = Result<Bytes>>,
     part_bytes: u64,
-) -> Result<Digest> {
+) -> Result<()> {
     complete(store, upload, ahead, cut(Box::pin(tail), part_bytes), AHEAD_PART_NUMBERS + 1).await
 }
 
@@ -71,22 +83,19 @@ async fn complete(
     ahead: &[Part],
     bodies: impl Stream<Item = Result<Vec<Bytes>>>,
     first_number: u16,
-) -> Result<Digest> {
-    let digest = Cell::new(ahead.iter().fold(Digest::default(), |sum, part| sum.then(part.digest)));
+) -> Result<()> {
     let mut parts: Vec<(u16, String)> =
         ahead.iter().map(|it| (it.number, it.etag.clone())).collect();
     let sent: Vec<(u16, String)> = bodies
         .zip(stream::iter(first_number..))
-        .map(|(body, number)| {
-            let body = body.inspect(|body| digest.set(digest.get().then(Digest::of(body))));
-            async move { Ok::<_, Error>((number, store.upload_part(upload, number, body?).await?)) }
+        .map(|(body, number)| async move {
+            Ok::<_, Error>((number, store.upload_part(upload, number, body?).await?))
         })
         .buffered(store.multipart().concurrency)
         .try_collect()
         .await?;
     parts.extend(sent);
-    store.complete(upload, &parts).await?;
-    Ok(digest.get())
+    store.complete(upload, &parts).await
 }
 
 /// Regroups chunks into bodies of exactly `part_bytes`, but for the last.

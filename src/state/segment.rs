@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Lane, LedgerId, Slice, codec};
+use super::{Digest, Lane, LedgerId, Slice, codec};
 use crate::error::{Error, Result};
 
 const MAGIC: &[u8; 4] = b"silt";
@@ -21,6 +21,10 @@ pub struct Extent {
 impl Extent {
     pub fn end(&self) -> u64 {
         self.offset + self.bytes
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest { bytes: self.bytes, crc: self.crc }
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) struct Plan {
     pub root: Step,
 }
 
+#[repr(u8)]
 pub(super) enum Step {
     Null,
     Boolean,
@@ -40,6 +41,7 @@ pub(super) enum Step {
     Mismatch(&'static str),
 }
 
+#[repr(u8)]
 pub(super) enum LongAs {
     Integer(DataType),
     Float,
@@ -68,6 +70,7 @@ pub(super) struct Record {
     pub has_not_null: bool,
 }
 
+#[repr(u8)]
 pub(super) enum Member {
     Read { column: usize, step: Step },
     Skip(TypeId),

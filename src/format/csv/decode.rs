@@ -10,7 +10,7 @@ use crate::format::rows::{
     Fault, Space, check_not_null, fault, has_not_null, in_field, null_in_not_null, record_text,
 };
 use crate::format::scalar::parse_scalar;
-use crate::short_text::{find, find_all};
+use crate::short_text::{find, find_all, has_none};
 
 pub struct CsvDecoder {
     fields: Vec<Field>,
@@ -20,6 +20,12 @@ pub struct CsvDecoder {
     /// Whether no text is taken for null.
     keeps_all_text: bool,
     has_not_null: bool,
+}
+
+struct Cell<'a> {
+    text: &'a str,
+    is_quoted: bool,
+    is_last: bool,
 }
 
 #[cold]
@@ -40,16 +46,34 @@ impl CsvDecoder {
         }
     }
 
-    /// Each line that is neither blank nor a comment is a row.
+    #[inline]
     pub fn decode<'a>(
         &self,
         bytes: &'a [u8],
         space: &mut Space<'a>,
     ) -> Result<&'a [Row<'a>], Fault> {
-        let mut rest = record_text(bytes)?;
-        if rest.is_empty() {
+        let text = record_text(bytes)?;
+        if text.is_empty() {
             return Err(malformed("the record is empty"));
         }
+        let [delimiter, ..] = self.marks;
+        let is_plain = !(self.options.allow_comments || self.options.trim_spaces)
+            && has_none(text.as_bytes(), |chunk| self.other_marks(chunk));
+        if !is_plain {
+            return self.lines(text, space);
+        }
+        let (mut ends, mut start) = (find_all(text.as_bytes(), |it| it.simd_eq(delimiter)), 0);
+        let row = self.row(space, |_| {
+            let end = ends.next().unwrap_or(text.len());
+            let cell = &text[std::mem::replace(&mut start, end + 1)..end];
+            Ok(Cell { text: cell, is_quoted: false, is_last: end == text.len() })
+        })?;
+        Ok(space.only(row))
+    }
+
+    /// Each line that is neither blank nor a comment is a row.
+    #[inline(never)]
+    fn lines<'a>(&self, mut rest: &'a str, space: &mut Space<'a>) -> Result<&'a [Row<'a>], Fault> {
         let mut rows = BumpVec::new_in(space.arena);
         while let Some(first) = rest.bytes().next() {
             if matches!(first, b'\r' | b'\n') {
@@ -57,52 +81,37 @@ impl CsvDecoder {
             } else if self.options.allow_comments && rest.trim_start_matches(' ').starts_with('#') {
                 rest = rest.trim_start_matches(|c| c != '\r' && c != '\n');
             } else {
-                let row = self.row(&mut rest, space)?;
-                if rest.is_empty() && rows.is_empty() {
-                    return Ok(space.only(row));
-                }
-                rows.push(row);
+                rows.push(self.row(space, |arena| self.take_cell(&mut rest, arena))?);
             }
         }
         Ok(rows.into_bump_slice())
     }
 
     #[inline(always)]
-    fn row<'a>(&self, rest: &mut &'a str, space: &mut Space<'a>) -> Result<Row<'a>, Fault> {
-        let options = &self.options;
-        let columns = self.fields.len();
+    fn row<'a>(
+        &self,
+        space: &mut Space<'a>,
+        mut next_cell: impl FnMut(&'a Bump) -> Result<Cell<'a>, Fault>,
+    ) -> Result<Row<'a>, Fault> {
+        let (options, columns, mut count) = (&self.options, self.fields.len(), 0);
         let row = space.row(columns)?;
-        let (line, mut at, mut count) = (*rest, 0, 0);
-        let mut marks = find_all(line.as_bytes(), |chunk| self.marks_in(chunk));
         let last = loop {
-            let end = marks.find(|mark| *mark >= at).unwrap_or(line.len());
-            let stop = line.as_bytes().get(end).copied().unwrap_or(b'\n');
-            let ends_field = stop == options.dialect.delimiter || matches!(stop, b'\n' | b'\r');
-            let (text, quoted) = if ends_field && !options.trim_spaces {
-                (&line[std::mem::replace(&mut at, end)..end], false)
-            } else {
-                let mut unread = &line[at..];
-                let cell = self.cell(&mut unread, space.arena)?;
-                at = line.len() - unread.len();
-                cell
-            };
+            let Cell { text, is_quoted, is_last } = next_cell(space.arena)?;
             if let Some((field, slot)) = self.fields.get(count).zip(row.get_mut(count)) {
                 match field.data_type {
                     DataType::String if self.keeps_all_text => *slot = Value::Str(text),
                     _ => {
                         *slot = self
-                            .value(text, quoted, &field.data_type, space)
+                            .value(text, is_quoted, &field.data_type, space)
                             .map_err(|fault| in_field(fault, &field.name))?
                     }
                 }
             }
             count += 1;
-            if line.as_bytes().get(at) != Some(&options.dialect.delimiter) {
+            if is_last {
                 break text;
             }
-            at += 1;
         };
-        *rest = &line[at..];
         let fits = count == columns
             || (count < columns && options.allow_missing_columns)
             || (count > columns && options.ignore_trailing_unmappable)
@@ -116,17 +125,39 @@ impl CsvDecoder {
         Ok(row)
     }
 
-    /// The bytes that end a field, or that it cannot keep as they are.
+    /// All but the delimiter.
     #[inline(always)]
-    fn marks_in(&self, chunk: u8x16) -> u8x16 {
-        let [delimiter, quote, escape] = self.marks;
+    fn other_marks(&self, chunk: u8x16) -> u8x16 {
+        let [_, quote, escape] = self.marks;
         let line_end = chunk.simd_eq(u8x16::splat(b'\n')) | chunk.simd_eq(u8x16::splat(b'\r'));
-        line_end | chunk.simd_eq(delimiter) | chunk.simd_eq(quote) | chunk.simd_eq(escape)
+        line_end | chunk.simd_eq(quote) | chunk.simd_eq(escape)
     }
 
-    /// Takes one field, up to its delimiter or line end, and says whether it was quoted.
+    /// Takes one field, and the delimiter after it.
+    #[inline(always)]
+    fn take_cell<'a>(&self, rest: &mut &'a str, arena: &'a Bump) -> Result<Cell<'a>, Fault> {
+        let (line, delimiter) = (rest.as_bytes(), self.options.dialect.delimiter);
+        let mark = find(line, 0, |chunk| self.other_marks(chunk) | chunk.simd_eq(self.marks[0]));
+        let ends_field = mark.is_none_or(|at| [delimiter, b'\n', b'\r'].contains(&line[at]));
+        let (text, is_quoted) = if ends_field && !self.options.trim_spaces {
+            let text;
+            (text, *rest) = rest.split_at(mark.unwrap_or(line.len()));
+            (text, false)
+        } else {
+            self.marked_cell(rest, arena)?
+        };
+        let is_last = rest.bytes().next() != Some(delimiter);
+        *rest = &rest[usize::from(!is_last)..];
+        Ok(Cell { text, is_quoted, is_last })
+    }
+
+    /// Takes a field with quotes, escapes or padding, and says whether it was quoted.
     #[inline(never)]
-    fn cell<'a>(&self, rest: &mut &'a str, arena: &'a Bump) -> Result<(&'a str, bool), Fault> {
+    fn marked_cell<'a>(
+        &self,
+        rest: &mut &'a str,
+        arena: &'a Bump,
+    ) -> Result<(&'a str, bool), Fault> {
         let dialect = &self.options.dialect;
         if self.options.trim_spaces {
             *rest = self.without_padding(rest);

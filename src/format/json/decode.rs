@@ -13,6 +13,7 @@ use crate::format::rows::{
     record_text, utf8,
 };
 use crate::format::scalar::{integer, misfit, parse_scalar};
+use crate::limits::MAX_NESTING;
 use crate::short_text::{POWERS_OF_TEN, take_digits};
 
 pub struct JsonDecoder {
@@ -25,6 +26,7 @@ struct Shape {
     field: Field,
 }
 
+#[repr(u8)]
 enum Kind {
     String,
     Integer,
@@ -169,8 +171,12 @@ impl<'a> Reader<'a, '_> {
             true => arena.alloc_slice_fill_copy(row.len(), false),
             false => &mut [],
         };
-        let mut next = 0;
-        let mut more = self.scanner.enter(b'}', depth)?;
+        let mut next = self.members_in_order(&object.members, row, depth)?;
+        seen.iter_mut().take(next).for_each(|seen| *seen = true);
+        let mut more = match next {
+            0 => self.scanner.enter(b'}', depth)?,
+            _ => self.scanner.next_member(b'}')?,
+        };
         while more {
             self.scanner.peek();
             let position = match object.members.get(next) {
@@ -200,6 +206,40 @@ impl<'a> Reader<'a, '_> {
         }
         check_not_null(&object.checked, row)?;
         Ok(row)
+    }
+
+    /// A short cut for as long as the object has the table's fields in order and no blanks between
+    /// them, as most producers write it. Gives their number, and stops after the last one's value.
+    #[inline(always)]
+    fn members_in_order(
+        &mut self,
+        members: &[Member],
+        row: &mut [Value<'a>],
+        depth: usize,
+    ) -> Result<usize, Fault> {
+        // A copy stays in registers.
+        let (mut scanner, mut separator, mut count) = (self.scanner, b'{', 0);
+        for (member, slot) in members.iter().zip(row).filter(|_| depth < MAX_NESTING) {
+            match scanner.rest() {
+                [first, key @ ..] if *first == separator && member.starts(key) => {}
+                _ => break,
+            }
+            scanner.at += 1 + member.key.len();
+            let shape = &member.shape;
+            if let Kind::String = shape.kind
+                && let Some(text) = scanner.plain_string()
+            {
+                *slot = Value::Str(text);
+            } else {
+                self.scanner.at = scanner.at;
+                let read = self.value(shape, slot, depth + 1);
+                read.map_err(|fault| in_field(fault, &shape.field.name))?;
+                scanner.at = self.scanner.at;
+            }
+            (separator, count) = (b',', count + 1);
+        }
+        self.scanner.at = scanner.at;
+        Ok(count)
     }
 
     #[inline(always)]

@@ -2,11 +2,12 @@
 
 use bumpalo::Bump;
 
-use super::string::{string_end, unescape};
+use super::string::{plain_string_end, string_end, unescape};
 use crate::data::Reason;
 use crate::format::rows::{Fault, fault, too_deep};
 use crate::limits::MAX_NESTING;
 
+#[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
     text: &'a str,
     pub at: usize,
@@ -209,6 +210,16 @@ impl<'a> Scanner<'a> {
         self.at = at;
         let raw = &self.text[start..at - 1];
         if escaped { unescape(raw, arena) } else { Ok(raw) }
+    }
+
+    /// Reads a string that is right at the cursor and has no escapes, or stays where it is.
+    #[inline(always)]
+    pub fn plain_string(&mut self) -> Option<&'a str> {
+        let (bytes, start) = (self.text.as_bytes(), self.at + 1);
+        bytes.get(self.at).filter(|first| **first == b'"')?;
+        let end = plain_string_end(bytes, start)?;
+        self.at = end + 1;
+        Some(&self.text[start..end])
     }
 
     /// Reads a member's name and the colon after it.

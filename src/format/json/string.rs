@@ -25,6 +25,12 @@ pub(super) fn string_end(bytes: &[u8], from: usize) -> Option<(usize, bool)> {
     if bytes[at] == b'"' { Some((at, false)) } else { Some((escaped_string_end(bytes, at)?, true)) }
 }
 
+/// As [`string_end`], but `None` also for a string with escapes.
+#[inline(always)]
+pub(super) fn plain_string_end(bytes: &[u8], from: usize) -> Option<usize> {
+    find(bytes, from, quote_or_backslash).filter(|at| bytes[*at] == b'"')
+}
+
 #[inline(never)]
 fn escaped_string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     while bytes[at] == b'\\' {

@@ -5,7 +5,7 @@ use parquet::column::writer::ColumnCloseResult;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::chunk::{Chunk, Pages};
-use super::dictionary::Dictionary;
+use super::dictionary::{Dictionary, seem_distinct};
 use super::hybrid::{bit_width, write_hybrid, write_packed};
 use super::plain::plain_values;
 use super::statistics::Bounds;
@@ -102,6 +102,9 @@ impl Column {
     }
 
     fn write_values(&mut self, page: &mut Vec<u8>) -> Encoding {
+        if self.chunk.is_empty() && seem_distinct(plain_values(&self.plain, self.width_bytes())) {
+            self.dictionary = None;
+        }
         if let Some(dictionary) = &mut self.dictionary {
             let indexes = dictionary.encode(&self.plain, self.definitions.len());
             let width = bit_width(dictionary.len().saturating_sub(1)).max(1);

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 
 use super::plain::split_string;
@@ -118,6 +119,24 @@ impl Dictionary {
     }
 }
 
+/// Whether under one value in twenty repeats, judged by a sample. That spares a dictionary for ids
+/// and the like. The first values would not do: devices that report in turn repeat only later.
+pub(super) fn seem_distinct<'v>(values: impl Iterator<Item = &'v [u8]>) -> bool {
+    const ONE_IN: usize = 8;
+    const MIN_SAMPLE: usize = 256;
+    const CLEARLY_REPEATED: usize = 64;
+    let mut random = fastrand::Rng::with_seed(0);
+    let (mut seen, mut repeats) = (HashSet::default(), 0);
+    for value in values.filter(|_| random.usize(..ONE_IN) == 0) {
+        repeats += usize::from(!seen.insert(value));
+        if repeats == CLEARLY_REPEATED {
+            return false;
+        }
+    }
+    // A repeat shows only if its twin is in the sample too.
+    seen.len() >= MIN_SAMPLE && repeats * ONE_IN * 20 < seen.len()
+}
+
 /// Up to sixteen bytes as a number, without a branch on how many.
 #[inline(always)]
 fn first_bytes(bytes: &[u8], count: usize) -> u128 {
@@ -136,4 +155,19 @@ fn first_bytes(bytes: &[u8], count: usize) -> u128 {
 #[cold]
 fn padded(bytes: &[u8]) -> u128 {
     bytes.iter().rfold(0, |number, &byte| number << 8 | u128::from(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_that_come_round_in_turn_are_not_taken_for_distinct() {
+        let in_turn = |period: u32| {
+            let page: Vec<[u8; 4]> = (0..20_000).map(|row| (row % period).to_le_bytes()).collect();
+            seem_distinct(page.iter().map(|value| &value[..]))
+        };
+        assert_eq!([1, 3000, 8192, 15_000].map(in_turn), [false; 4]);
+        assert!(in_turn(20_000));
+    }
 }

@@ -18,6 +18,7 @@ pub(super) struct Node {
     columns: Range<usize>,
 }
 
+#[repr(u8)]
 enum Kind {
     Leaf(Physical),
     Group(Vec<Node>),
