@@ -62,6 +62,10 @@ pub struct Tuning {
     pub window_slices: usize,
     /// Slices of small folders that the rollover reads together.
     pub wave_bytes: u64,
+    /// Slices on their way from staging into one file.
+    pub read_ahead_bytes: u64,
+    /// For all the files that the rollover is writing at one time. A larger one is written alone.
+    pub writing_mib: u32,
     /// A plan stops growing here, well inside the limit on an item.
     pub plan_bytes: usize,
     /// The rollover's parts, where the store lets it choose.
@@ -79,9 +83,18 @@ impl Default for Tuning {
             page_items: 1000,
             window_slices: 200_000,
             wave_bytes: 32 << 20,
+            read_ahead_bytes: 12 << 20,
+            writing_mib: 160,
             plan_bytes: 200 << 10,
             rollover_part_bytes: 8 << 20,
             rollover_bytes_per_ms: 30_000,
         }
+    }
+}
+
+impl Tuning {
+    /// With no network to wait for, holding more at a time would only take more memory.
+    pub fn for_local_files() -> Self {
+        Self { wave_bytes: 16 << 20, read_ahead_bytes: 8 << 20, writing_mib: 32, ..Self::default() }
     }
 }

@@ -3,7 +3,6 @@
 //! `docs/design.md` explains the protocol and the words used here. The library exists to serve
 //! the three binaries and their tests; it is not a stable API.
 
-mod allocator;
 pub mod aws;
 #[cfg(feature = "cli")]
 pub mod cli;

@@ -50,6 +50,9 @@ impl Setup {
             None => Staging::new(self.stores.open_staging(&url).await?, name),
         };
         let (stores, host) = (self.stores.clone(), Arc::new(SystemHost));
-        Ok(Arc::new(Context { ledger, staging, stores, host, tuning: Tuning::default() }))
+        let is_local =
+            [&url, &self.target.rows.destination].iter().all(|it| it.starts_with("file:"));
+        let tuning = if is_local { Tuning::for_local_files() } else { Tuning::default() };
+        Ok(Arc::new(Context { ledger, staging, stores, host, tuning }))
     }
 }

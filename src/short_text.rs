@@ -163,9 +163,9 @@ pub fn take_digits(text: &[u8], number: &mut u64) -> usize {
     count
 }
 
-pub const POWERS_OF_TEN: [u64; 16] = {
-    let (mut powers, mut at) = ([1; 16], 1);
-    while at < 16 {
+pub const POWERS_OF_TEN: [u64; 20] = {
+    let (mut powers, mut at) = ([1; 20], 1);
+    while at < powers.len() {
         powers[at] = powers[at - 1] * 10;
         at += 1;
     }

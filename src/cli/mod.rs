@@ -76,7 +76,6 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn main() -> ExitCode {
-    crate::allocator::keep_freed_memory();
     let Cli { command, json } = Cli::parse();
     let lines = tracing_subscriber::fmt::layer()
         .without_time()

@@ -1,5 +1,7 @@
 //! Exact decimals, and numbers as Java writes them.
 
+use crate::short_text::POWERS_OF_TEN;
+
 const MAX_PRECISION: u8 = 38;
 
 /// Whether an unscaled value has at most `precision` digits.
@@ -166,6 +168,21 @@ pub fn parse_double(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite() || names_non_finite(text))
 }
 
+/// The double nearest to these digits with up to nineteen of them after the point.
+#[inline(always)]
+pub fn nearest_double(digits: u64, decimals: usize) -> f64 {
+    let power = POWERS_OF_TEN[decimals];
+    if digits < 1 << f64::MANTISSA_DIGITS {
+        // Both are exact as doubles, so their quotient is rounded right.
+        return digits as f64 / power as f64;
+    }
+    // The quotient has some ten bits more than a double. Its last says whether anything remains.
+    let shift = 63 + digits.leading_zeros() - power.leading_zeros();
+    let (scaled, power) = (u128::from(digits) << shift, u128::from(power));
+    let quotient = (scaled / power) as u64 | u64::from(!scaled.is_multiple_of(power));
+    quotient as f64 * f64::from_bits(u64::from(f64::MAX_EXP as u32 - 1 - shift) << 52)
+}
+
 /// As [`parse_double`], rounded once.
 pub fn parse_float(text: &str) -> Option<f32> {
     text.parse().ok().filter(|value: &f32| value.is_finite() || names_non_finite(text))
@@ -183,6 +200,21 @@ mod tests {
         let mut out = Vec::new();
         write(&mut out);
         String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn the_nearest_double_is_the_one_that_rust_parses() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..100_000 {
+            // Halfway between two doubles, or next to that.
+            let tie = (random.u64(1 << 53..1 << 54) | 1) * 5u64.pow(random.u32(..5));
+            let near_tie = (tie << random.u32(..=tie.leading_zeros())) + random.u64(..3) - 1;
+            for digits in [random.u64(..) >> random.u32(..20), near_tie] {
+                let decimals = random.usize(..20);
+                let text = format!("{digits}e-{decimals}");
+                assert_eq!(Ok(nearest_double(digits, decimals)), text.parse(), "{text}");
+            }
+        }
     }
 
     #[test]

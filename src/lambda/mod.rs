@@ -1,5 +1,6 @@
 //! The two functions: an event in, a report out.
 
+mod allocator;
 mod environment;
 mod ingest;
 mod metrics;
@@ -36,7 +37,7 @@ pub trait Function: Sized {
 /// Serves invocations until Lambda ends the process.
 #[tokio::main(flavor = "current_thread")]
 pub async fn main<F: Function>() -> ExitCode {
-    crate::allocator::keep_freed_memory();
+    allocator::keep_freed_memory();
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
     let levels = Targets::new().with_target("silt", Level::INFO).with_default(Level::ERROR);
     tracing_subscriber::registry().with(lines.with_target(false)).with(levels).init();

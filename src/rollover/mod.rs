@@ -151,7 +151,7 @@ impl<'a> Pass<'a> {
             job,
             request,
             layouts: Layouts::default(),
-            memory: Semaphore::new(publish::MEMORY_MIB as usize),
+            memory: Semaphore::new(context.tuning.writing_mib as usize),
             held: RefCell::default(),
             report: RefCell::default(),
         })

@@ -14,8 +14,6 @@ use crate::state::{
 };
 use crate::store::Upload;
 
-/// For all the files that are being written at one time.
-pub(super) const MEMORY_MIB: u32 = 160;
 /// What streaming a file of any size holds: slices read ahead, and parts on their way.
 const STREAM_MIB: u32 = 64;
 
@@ -157,9 +155,10 @@ impl Pass<'_> {
         place: &Place,
         staged_bytes: u64,
     ) -> Option<SemaphorePermit<'_>> {
+        let all = self.state.context.tuning.writing_mib;
         let (copies, most) = match place.layout.format {
-            OutputFormat::Parquet(_) => (3, MEMORY_MIB),
-            _ => (2, STREAM_MIB),
+            OutputFormat::Parquet(_) => (3, all),
+            _ => (2, all.min(STREAM_MIB)),
         };
         let mebibytes = (1 + ((copies * staged_bytes) >> 20)).min(most.into());
         self.memory.acquire_many(mebibytes as u32).await.ok()

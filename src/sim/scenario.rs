@@ -85,6 +85,7 @@ impl Scenario {
             plan_bytes: pick(&[300, 1000, 10_000]),
             rollover_part_bytes: part_bytes * pick(&[1, 3]) as u64,
             rollover_bytes_per_ms: pick(&[2, 1000]) as u64,
+            ..Tuning::default()
         };
         let contracts = Contracts {
             multipart,

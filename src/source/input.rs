@@ -60,7 +60,8 @@ impl Input {
     }
 
     pub async fn read_all(&self, max_bytes: usize) -> Result<Vec<u8>> {
-        let (mut reader, mut bytes) = (self.open()?, Vec::new());
+        let expected = self.bytes.unwrap_or(0).min(max_bytes as u64) as usize;
+        let (mut reader, mut bytes) = (self.open()?, Vec::with_capacity(expected));
         reader.stop_spooling();
         while reader.read(&mut bytes, 8 << 20).await? != Some(0) {
             if bytes.len() > max_bytes {
@@ -173,7 +174,6 @@ impl Reader {
 
 fn read_at(mut file: &File, start: u64, want: usize, into: &mut Vec<u8>) -> io::Result<()> {
     file.seek(SeekFrom::Start(start))?;
-    into.reserve(want);
     file.take(want as u64).read_to_end(into).map(drop)
 }
 

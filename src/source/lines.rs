@@ -131,6 +131,7 @@ impl Lines {
     async fn fill(&mut self, batch_bytes: usize) -> Result<Option<usize>> {
         while !self.at_end {
             let searched = self.buffer.len();
+            self.buffer.reserve(batch_bytes);
             let Some(count) = self.reader.read(&mut self.buffer, batch_bytes).await? else {
                 return Ok(Some(0));
             };

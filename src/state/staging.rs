@@ -14,7 +14,6 @@ use crate::store::{Object, Store};
 /// Enough for the manifest of a usual segment.
 const TAIL_BYTES: u64 = 16 << 10;
 const MAX_READ_BYTES: u64 = 8 << 20;
-const READ_AHEAD_BYTES: u64 = 12 << 20;
 
 pub struct Staging {
     store: Arc<dyn Store>,
@@ -146,8 +145,8 @@ impl<'a> State<'a> {
         };
         let size = |run: &[Pending]| run.iter().map(|slice| slice.extent.bytes).sum::<u64>();
         let largest = slices.chunk_by(adjoin).map(size).max().unwrap_or(0).max(1);
-        let in_flight =
-            ((READ_AHEAD_BYTES / largest) as usize).clamp(1, self.context.tuning.concurrency);
+        let tuning = &self.context.tuning;
+        let in_flight = ((tuning.read_ahead_bytes / largest) as usize).clamp(1, tuning.concurrency);
         stream::iter(slices.chunk_by(adjoin))
             .map(move |run| async move {
                 match run.iter().map(held).collect() {

@@ -14,7 +14,7 @@ use crate::format::rows::{
 };
 use crate::format::scalar::{integer, misfit, parse_scalar};
 use crate::limits::MAX_NESTING;
-use crate::short_text::{POWERS_OF_TEN, take_digits};
+use crate::short_text::take_digits;
 
 pub struct JsonDecoder {
     root: Object,
@@ -258,7 +258,7 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    /// Reads a number without an exponent, or leaves it to the general way.
+    /// Reads a number that has no exponent and whose digits fit a word, or leaves it to the general way.
     #[inline(always)]
     fn plain_number(&mut self, shape: &Shape, slot: &mut Value<'a>) -> bool {
         let text = self.scanner.rest();
@@ -275,14 +275,14 @@ impl<'a> Reader<'a, '_> {
         {
             return false;
         }
-        let (digits, sign) = (digits as i64, 1 - 2 * start as i64);
+        let sign = 1 - 2 * start as i64;
         let value = match (&shape.kind, whole + decimals) {
-            // Such digits and their power of ten are exact, so their quotient is rounded right.
-            (Kind::Double, ..=15) => {
-                Some(Value::Double(digits as f64 / POWERS_OF_TEN[decimals] as f64 * sign as f64))
+            (Kind::Double, ..=19) => {
+                Some(Value::Double(number::nearest_double(digits, decimals) * sign as f64))
             }
-            (Kind::Double, _) => number::parse_double(self.scanner.next(at)).map(Value::Double),
-            (_, ..=18) if !has_point => integer(digits * sign, &shape.field.data_type),
+            (Kind::Integer, ..=18) if !has_point => {
+                integer(digits as i64 * sign, &shape.field.data_type)
+            }
             _ => None,
         };
         let Some(value) = value else { return false };

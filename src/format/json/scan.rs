@@ -6,6 +6,7 @@ use super::string::{plain_string_end, string_end, unescape};
 use crate::data::Reason;
 use crate::format::rows::{Fault, fault, too_deep};
 use crate::limits::MAX_NESTING;
+use crate::short_text::take_digits;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
@@ -60,9 +61,7 @@ fn skip_key(bytes: &[u8], at: &mut usize) -> Result<(), Fault> {
 #[inline(always)]
 fn skip_digits(bytes: &[u8], at: &mut usize) -> Result<(), Fault> {
     let start = *at;
-    while bytes.get(*at).is_some_and(u8::is_ascii_digit) {
-        *at += 1;
-    }
+    *at += take_digits(&bytes[start..], &mut 0);
     if *at == start { Err(syntax(bytes, start, "a digit")) } else { Ok(()) }
 }
 
@@ -159,12 +158,6 @@ impl<'a> Scanner<'a> {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
-    /// So many bytes from the cursor on, which are ASCII.
-    #[inline(always)]
-    pub fn next(&self, bytes: usize) -> &'a str {
-        &self.text[self.at..self.at + bytes]
-    }
-
     /// Skips blanks and gives the next byte, or 0 at the end.
     #[inline(always)]
     pub fn peek(&mut self) -> u8 {
@@ -175,6 +168,7 @@ impl<'a> Scanner<'a> {
         self.peek() == 0 && self.at >= self.text.len()
     }
 
+    #[inline(always)]
     pub fn expected(&self, what: &str) -> Fault {
         syntax(self.text.as_bytes(), self.at, what)
     }

@@ -40,6 +40,8 @@ fn malformed_records_are_refused_even_where_no_column_looks() {
         r#"{"a":1} xx"#,
         r#"{"a":1,}"#,
         r#"{"a":01}"#,
+        r#"{"a":1{"a":2}"#,
+        r#"{"a":nul}"#,
         r#"{"a":1.}"#,
         r#"{"a":-}"#,
         r#"{"x":NaN}"#,
@@ -87,6 +89,20 @@ fn values_that_fit_come_out_as_they_went_in() {
         (map(DataType::Int), r#"{"a":1,"b":null,"a":3}"#, r#"{"a":3,"b":null}"#),
     ] {
         assert_eq!(through(data_type, json).as_deref(), Ok(expected), "{json}");
+    }
+}
+
+#[test]
+fn numbers_of_any_length_are_read_as_rust_reads_them() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let whole = (random.i128(..) >> random.u32(60..128)).to_string();
+        let fitting = whole.parse::<i64>().map(|_| whole.clone()).map_err(|_| Reason::BadValue);
+        assert_eq!(through(DataType::BigInt, &whole), fitting);
+        let decimals: String = (0..random.usize(1..20)).map(|_| random.digit(10)).collect();
+        let json = format!("{whole}.{decimals}");
+        let read: f64 = through(DataType::Double, &json).unwrap().parse().unwrap();
+        assert_eq!(Ok(read), json.parse(), "{json}");
     }
 }
 

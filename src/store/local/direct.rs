@@ -10,27 +10,24 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
-use memmap2::MmapMut;
 
 /// Below this, a trip to the disk costs more than the cache does.
 const MIN_DIRECT_BYTES: usize = 128 << 10;
-/// Direct transfers start and end on the device's blocks.
+/// Direct transfers start and end on the device's blocks, in the file and in memory.
 const BLOCK_BYTES: usize = 4 << 10;
-/// One huge page, which reaches the disk as one piece.
 const BUFFER_BYTES: usize = 2 << 20;
 
 /// All writes share it, so that its memory is paid for once.
-static BUFFER: Mutex<Option<MmapMut>> = Mutex::new(None);
+static BUFFER: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// Gives the position after the body.
 pub(super) fn write_at(file: &File, mut position: u64, body: &[Bytes]) -> io::Result<u64> {
-    let mut kept = BUFFER.lock().unwrap_or_else(PoisonError::into_inner);
-    let memory = match &mut *kept {
-        Some(memory) => memory,
-        empty => empty.insert(huge_pages(2 * BUFFER_BYTES)?),
-    };
-    let start = memory.as_ptr().align_offset(BUFFER_BYTES);
-    let buffer = &mut memory[start..][..BUFFER_BYTES];
+    let mut memory = BUFFER.lock().unwrap_or_else(PoisonError::into_inner);
+    if memory.is_empty() {
+        *memory = vec![0; BUFFER_BYTES + BLOCK_BYTES];
+    }
+    let padding = memory.as_ptr().align_offset(BLOCK_BYTES);
+    let buffer = &mut memory[padding..][..BUFFER_BYTES];
 
     let mut flush = |bytes: &[u8]| -> io::Result<()> {
         let (blocks, rest) = bytes.split_at(bytes.len() / BLOCK_BYTES * BLOCK_BYTES);
@@ -50,13 +47,6 @@ pub(super) fn write_at(file: &File, mut position: u64, body: &[Bytes]) -> io::Re
     }
     flush(&buffer[..filled])?;
     Ok(position)
-}
-
-fn huge_pages(bytes: usize) -> io::Result<MmapMut> {
-    let memory = MmapMut::map_anon(bytes)?;
-    #[cfg(target_os = "linux")]
-    memory.advise(memmap2::Advice::HugePage).ok();
-    Ok(memory)
 }
 
 /// The memory that [`read_at`] needs for a range.
