@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
-from workloads import INSTANT, SMALL, SPARSE, WIDE, Workload
+from workloads import INSTANT, LOGS, SMALL, SPARSE, WIDE, Workload
 
 _SCALARS = {
     pa.string(): "STRING",
@@ -99,6 +99,8 @@ CELLS = [
     Cell(WIDE, "json", "parquet", "zstd"),
     Cell(WIDE, "avro", "parquet", "zstd"),
     Cell(SPARSE, "json", "parquet", "snappy"),
+    Cell(LOGS, "json", "json"),
+    Cell(LOGS, "json", "parquet", "zstd"),
 ]
 
 

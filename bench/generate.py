@@ -146,3 +146,30 @@ def sparse(count: int) -> Iterator[str]:
         ]
         random.shuffle(members)
         yield json.dumps(dict(members))
+
+
+def logs(count: int) -> Iterator[str]:
+    """Lines of services' logs. Fields come and go, and one in twelve carries a stack trace."""
+    random, clock = Random(4), _clock("%Y-%m-%dT%H:%M:%S")
+    words = _words(random, 2000, range(1, 5))
+    classes = ["com.example." + ".".join(random.choices(words, k=3)) for _ in range(300)]
+    for second in _seconds(random, count):
+        has_failed = random.randrange(12) == 0
+        line: dict[str, Any] = {
+            "level": "ERROR" if has_failed else _popular(random, ["INFO", "DEBUG", "WARN"]),
+            "logged_at": f"{clock[second]}.{random.randrange(1000):03}Z",
+            "logger": _popular(random, classes),
+            "message": " ".join(_popular(random, words) for _ in range(random.randrange(3, 30))),
+            "host": f"ip-10-0-{random.randrange(8)}-{random.randrange(40)}",
+        }
+        if random.random() < 0.6:
+            line["trace_id"] = random.randbytes(16).hex()
+            line["http"] = {
+                "path": "/" + "/".join(_popular(random, words) for _ in range(3)),
+                "status": 500 if has_failed else _popular(random, [200, 204, 304, 404]),
+                "millis": round(random.expovariate(0.02), 3),
+            }
+        if has_failed:
+            frames = (_popular(random, classes) for _ in range(random.randrange(5, 40)))
+            line["stack"] = "".join(f"\n\tat {name}(Main.java:{len(name)})" for name in frames)
+        yield json.dumps(line, separators=(",", ":"))

@@ -64,15 +64,22 @@ _CLICK = [
 _PERSON = _typed(pa.string(), "id name city event_time")
 _READING = [("at", pa.int64()), ("device", pa.string())]
 _READING += _typed(pa.float64(), " ".join(generate.SENSORS))
+_HTTP = [("path", pa.string()), ("status", pa.int32()), ("millis", pa.float64())]
+_LOG = [
+    ("logged_at", INSTANT),
+    *_typed(pa.string(), "level logger host message trace_id stack"),
+    ("http", pa.struct(_HTTP)),
+]
 
 SMALL = Workload(
     "small", pa.schema(_PERSON), "event_time", "digits", generate.small, (200_000, 1_200_000)
 )
 WIDE = Workload("wide", pa.schema(_CLICK), "event_time", "iso", generate.wide, (10_000, 80_000))
-# Nothing in silt was tuned to this shape. Keep it so.
 SPARSE = Workload(
     "sparse", pa.schema(_READING), "at", "epoch_ms", generate.sparse, (15_000, 115_000)
 )
+# Nothing in silt was tuned to this shape. Keep it so.
+LOGS = Workload("logs", pa.schema(_LOG), "logged_at", "iso", generate.logs, (25_000, 200_000))
 
 
 def real(path: Path, time_field: str) -> Workload:

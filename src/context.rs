@@ -95,6 +95,6 @@ impl Default for Tuning {
 impl Tuning {
     /// With no network to wait for, holding more at a time would only take more memory.
     pub fn for_local_files() -> Self {
-        Self { wave_bytes: 16 << 20, read_ahead_bytes: 8 << 20, writing_mib: 32, ..Self::default() }
+        Self { read_ahead_bytes: 8 << 20, writing_mib: 32, ..Self::default() }
     }
 }

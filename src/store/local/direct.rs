@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use bytes::Bytes;
 
 /// Below this, a trip to the disk costs more than the cache does.
-const MIN_DIRECT_BYTES: usize = 128 << 10;
+pub(super) const MIN_DIRECT_BYTES: usize = 128 << 10;
 /// Direct transfers start and end on the device's blocks, in the file and in memory.
 const BLOCK_BYTES: usize = 4 << 10;
 const BUFFER_BYTES: usize = 2 << 20;

@@ -1,6 +1,7 @@
 //! A folder on this machine.
 //!
-//! Reads and writes wait for the disk, so each takes one hop to a blocking thread.
+//! Writes and large reads wait for the disk, so each takes one hop to a blocking thread. For a small
+//! read, the hop would cost more than the wait.
 
 mod direct;
 mod draft;
@@ -122,6 +123,9 @@ impl Store for LocalStore {
         let range = range.start..range.end.min(file.metadata().map_err(failed)?.len());
         // Allocated here, or each blocking thread would come to keep a heap of its own.
         let room = direct::room_for(&range);
+        if room.len() < direct::MIN_DIRECT_BYTES {
+            return direct::read_at(&file, range, room).map_err(failed);
+        }
         blocking("reading", path, move |_| direct::read_at(&file, range, room)).await
     }
 
