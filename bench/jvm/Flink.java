@@ -11,6 +11,8 @@ public class Flink {
             "parallelism.default", "1",
             "pipeline.object-reuse", "true",
             "execution.checkpointing.interval", "1 min",
+            // A job that fails would otherwise start again for ever.
+            "restart-strategy.type", "none",
             "table.local-time-zone", "UTC",
             "rest.bind-address", "127.0.0.1",
             "jobmanager.bind-host", "127.0.0.1",
