@@ -39,6 +39,12 @@ pub enum DataType {
     Row(Vec<Field>),
 }
 
+impl DataType {
+    pub fn is_scalar(&self) -> bool {
+        !matches!(self, Self::Array(_) | Self::Map { .. } | Self::Row(_))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,

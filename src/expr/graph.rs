@@ -141,11 +141,8 @@ impl Graph {
             let limit = format!("more than {MAX_NODE_DEPTH} expressions build on one another here");
             return Err(at.fault(format!("{limit}; simplify the job")));
         }
-        let types: Vec<String> = args
-            .iter()
-            .filter(|arg| super::types::is_scalar(&arg.data_type))
-            .map(Term::type_name)
-            .collect();
+        let types: Vec<String> =
+            args.iter().filter(|arg| arg.data_type.is_scalar()).map(Term::type_name).collect();
         let label = format!("{name} {types:?} {data_type:?}");
         let facts = Facts {
             depth,

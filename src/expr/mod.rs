@@ -25,7 +25,7 @@ pub(crate) use graph::{Graph, Term};
 pub use path::{FolderPath, PathStyle, escape as escape_level};
 pub use program::Program;
 pub(crate) use program::{FolderTime, Projection};
-pub(crate) use types::{is_integer, is_scalar, is_timestamp};
+pub(crate) use types::{is_integer, is_timestamp};
 
 use crate::data::{BadRecord, Metadata, Row, Value};
 

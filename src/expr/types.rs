@@ -5,10 +5,6 @@ use crate::data::Field;
 
 pub const MAX_PRECISION: u8 = 38;
 
-pub fn is_scalar(data_type: &DataType) -> bool {
-    !matches!(data_type, Array(_) | Map { .. } | Row(_))
-}
-
 pub fn is_integer(data_type: &DataType) -> bool {
     matches!(data_type, TinyInt | SmallInt | Int | BigInt)
 }
@@ -73,7 +69,7 @@ pub fn common(a: &DataType, b: &DataType) -> Option<DataType> {
     let field =
         |a: &Field, b: &Field| Some(Field::nullable(&a.name, common(&a.data_type, &b.data_type)?));
     Some(match (a, b) {
-        _ if a == b && is_scalar(a) => a.clone(),
+        _ if a == b && a.is_scalar() => a.clone(),
         (Decimal { .. }, Float | Double) | (Float | Double, Decimal { .. }) => Double,
         (Decimal { .. }, _) | (_, Decimal { .. }) if is_number(a) && is_number(b) => {
             let ((p1, s1), (p2, s2)) = (digits(a), digits(b));

@@ -4,10 +4,6 @@ use super::ParquetOutput;
 use super::parquet::ParquetWriter;
 use crate::data::{DataType, Field};
 
-fn is_scalar(data_type: &DataType) -> bool {
-    !matches!(data_type, DataType::Array(_) | DataType::Map { .. } | DataType::Row(_))
-}
-
 /// Whether the test holds for the type or for any type inside it.
 fn any_type(data_type: &DataType, test: &impl Fn(&DataType) -> bool) -> bool {
     let inside = |field: &Field| any_type(&field.data_type, test);
@@ -39,8 +35,8 @@ pub(super) fn check_string_keys(format: &str, fields: &[Field]) -> Result<(), St
 pub(super) fn check_csv(fields: &[Field]) -> Result<(), String> {
     refuse(fields, "csv holds no MAP, and only scalars inside an ARRAY or ROW", |t| match t {
         DataType::Map { .. } => true,
-        DataType::Array(element) => !is_scalar(&element.data_type),
-        DataType::Row(fields) => !fields.iter().all(|field| is_scalar(&field.data_type)),
+        DataType::Array(element) => !element.data_type.is_scalar(),
+        DataType::Row(fields) => !fields.iter().all(|field| field.data_type.is_scalar()),
         _ => false,
     })
 }

@@ -6,7 +6,7 @@ use super::options::Options;
 use super::tables::{physical_columns, position};
 use super::{Checked, Rolling, Sink, format_options};
 use crate::data::Field;
-use crate::expr::{PathStyle, is_scalar};
+use crate::expr::PathStyle;
 use crate::format::OutputFormat;
 use crate::sql::ast::{ColumnKind, Table};
 
@@ -57,7 +57,7 @@ fn split_columns(table: &Table) -> Checked<(Vec<Field>, Vec<Field>)> {
     let (mut columns, mut levels) = (physical_columns(table), Vec::new());
     for name in &table.partitioned_by {
         let column = columns.remove(position(&columns, name)?);
-        if !is_scalar(&column.data_type) {
+        if !column.data_type.is_scalar() {
             return Err(name
                 .at
                 .fault("an ARRAY, MAP or ROW cannot name a folder; select one value of it"));

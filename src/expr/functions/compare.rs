@@ -7,7 +7,7 @@ use super::{Call, Function, function};
 use crate::data::{DataType, Value};
 use crate::expr::frame::Checked;
 use crate::expr::graph::{Built, Form};
-use crate::expr::types::{is_number, is_scalar, is_temporal};
+use crate::expr::types::{is_number, is_temporal};
 use crate::sql::Fault;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -69,7 +69,7 @@ fn align(call: &mut Call<'_>) -> Result<DataType, Fault> {
 
 fn align_ordered(call: &mut Call<'_>) -> Result<DataType, Fault> {
     let data_type = align(call)?;
-    if is_scalar(&data_type) { Ok(data_type) } else { Err(call.mismatch()) }
+    if data_type.is_scalar() { Ok(data_type) } else { Err(call.mismatch()) }
 }
 
 /// Both have one type. NULL equals NULL, as it does inside an ARRAY or ROW.

@@ -29,6 +29,28 @@ fn an_epoch_is_read_in_the_unit_that_the_job_gives() {
 }
 
 #[test]
+fn a_repeated_text_gives_its_folder_again_only_if_nothing_else_has_a_say() {
+    let columns = "ts STRING, zone STRING, sent TIMESTAMP_LTZ(3) METADATA FROM 'timestamp'";
+    for (time, hours) in [
+        ("ts", ["10", "10", "11", "10"]),
+        ("CONVERT_TZ(ts, 'UTC', zone)", ["10", "19", "11", "10"]),
+        ("IF(ts = '', NULL, sent)", ["00", "01", "02", "03"]),
+    ] {
+        let mut runner = hourly(columns, time);
+        let given = [("10", "UTC"), ("10", "Asia/Seoul"), ("11", "UTC"), ("10", "UTC")];
+        for (number, ((hour, zone), expected)) in given.into_iter().zip(hours).enumerate() {
+            let timestamp_ms = Some(utc_ms(&format!("2024-09-09T0{number}:00")));
+            let value = format!(r#"{{"ts":"2024-09-09 {hour}:00:00","zone":"{zone}"}}"#);
+            let written = runner.run_record(&value, Record { timestamp_ms, ..Record::default() });
+            assert_eq!(written.unwrap().folder, format!("h=2024-09-09 {expected}"), "{time}");
+        }
+    }
+    let mut runner = hourly(columns, "ts");
+    assert!(runner.run(r#"{"ts":"2024-09-09 10:00:00"}"#).is_ok());
+    assert!([(); 2].iter().all(|()| runner.run(r#"{"ts":"soon"}"#).is_err()));
+}
+
+#[test]
 fn a_missing_null_or_empty_time_goes_to_the_default_partition() {
     for (column, time) in [
         ("STRING", "TO_TIMESTAMP(ts, 'yyyyMMddHHmmss')"),
