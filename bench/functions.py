@@ -72,8 +72,9 @@ def on_peer(cell: Cell, peer: Peer) -> Result | None:
     """Neither can write text with zstd, and a file of Avro blocks is the cell of Avro records."""
     if (cell.codec == "zstd" and cell.sink in ("json", "raw")) or cell.source == "avro-blocks":
         return None
-    # Flink's writer of Avro files refuses TIMESTAMP_LTZ, whatever its options say.
-    if (peer.name, cell.sink, cell.workload.time_kind) == ("Flink", "avro", "iso"):
+    # Flink refuses TIMESTAMP_LTZ in Avro files, whatever its options say.
+    has_avro_instants = "avro" in (cell.source, cell.sink) and cell.workload.time_kind == "iso"
+    if peer.name == "Flink" and has_avro_instants:
         return None
 
     def run(count: int, output: Path) -> float:
