@@ -25,7 +25,9 @@ pub(crate) use graph::{Graph, Term};
 pub use path::{FolderPath, PathStyle, escape as escape_level};
 pub use program::Program;
 pub(crate) use program::{FolderTime, Projection};
-pub(crate) use types::{is_integer, is_timestamp};
+#[cfg(feature = "cli")]
+pub(crate) use types::is_integer;
+pub(crate) use types::is_timestamp;
 
 use crate::data::{BadRecord, Metadata, Row, Value};
 
