@@ -61,23 +61,18 @@ fn follow<'a>(
     let mut found = JsonFound::Missing;
     let mut position = 0;
     let mut more = scanner.enter(closer, depth)?;
-    // A copy stays in registers.
-    let mut own = *scanner;
     while more {
         let wanted = match step {
-            JsonStep::Key(key) => own.key(arena)? == key,
+            JsonStep::Key(key) => scanner.key(arena)? == key,
             JsonStep::Index(index) => position == *index,
         };
         if wanted {
-            scanner.at = own.at;
             found = follow(scanner, rest, depth + 1, arena)?;
-            own.at = scanner.at;
         } else {
-            own.skip(depth + 1)?;
+            scanner.skip(depth + 1)?;
         }
         position += 1;
-        more = own.next_member(closer)?;
+        more = scanner.next_member(closer)?;
     }
-    scanner.at = own.at;
     Ok(found)
 }

@@ -168,7 +168,6 @@ impl<'a> Scanner<'a> {
         self.peek() == 0 && self.at >= self.text.len()
     }
 
-    #[inline(always)]
     pub fn expected(&self, what: &str) -> Fault {
         syntax(self.text.as_bytes(), self.at, what)
     }

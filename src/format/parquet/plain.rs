@@ -3,19 +3,14 @@
 /// Writes the first `length` bytes of `window`. Copying a fixed number needs no call.
 #[inline(always)]
 pub(super) fn write_string(window: &[u8], length: usize, out: &mut Vec<u8>) {
-    let prefix = (length as u32).to_le_bytes();
+    out.extend_from_slice(&(length as u32).to_le_bytes());
     match window.first_chunk::<48>() {
         Some(block) if length <= block.len() => {
-            let end = out.len() + 4 + length;
-            out.reserve(4 + block.len());
-            out.extend_from_slice(&prefix);
+            let end = out.len() + length;
             out.extend_from_slice(block);
             out.truncate(end);
         }
-        _ => {
-            out.extend_from_slice(&prefix);
-            out.extend_from_slice(&window[..length]);
-        }
+        _ => out.extend_from_slice(&window[..length]),
     }
 }
 
