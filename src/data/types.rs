@@ -40,6 +40,10 @@ pub enum DataType {
 }
 
 impl DataType {
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
+    }
+
     pub fn is_scalar(&self) -> bool {
         !matches!(self, Self::Array(_) | Self::Map { .. } | Self::Row(_))
     }

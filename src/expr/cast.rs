@@ -109,10 +109,10 @@ impl Graph {
         {
             self.note_granule(cast, from, Some(DAY_SECONDS));
             self.note_shows(cast, from.id, pattern);
-        } else if (cast.data_type == DataType::String || is_integer(&cast.data_type))
+        } else if (cast.data_type == DataType::String || cast.data_type.is_integer())
             && let Some((time, pattern)) = self.facts[from.id].shows.clone()
             && let Some(pattern) =
-                if is_integer(&cast.data_type) { pattern.as_number() } else { Some(pattern) }
+                if cast.data_type.is_integer() { pattern.as_number() } else { Some(pattern) }
         {
             self.note_shows(cast, time, pattern);
         }
@@ -161,7 +161,7 @@ fn changes_nothing(from: &DataType, to: &DataType) -> bool {
         (Array(a), Array(b)) => field(a, b),
         (Map { key: k1, value: v1 }, Map { key: k2, value: v2 }) => field(k1, k2) && field(v1, v2),
         (Row(a), Row(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| field(a, b)),
-        _ => from == to || is_integer(from) && is_integer(to) && digits(from) <= digits(to),
+        _ => from == to || from.is_integer() && to.is_integer() && digits(from) <= digits(to),
     }
 }
 
@@ -170,7 +170,7 @@ fn converter(from: &DataType, to: &DataType, zone: Zone) -> Option<Convert> {
     let (source, target) = (from.clone(), to.clone());
     match (from, to) {
         _ if changes_nothing(from, to) => convert(|value, _| Ok(value)),
-        (_, String) if is_integer(from) => convert(|value, frame| {
+        (_, String) if from.is_integer() => convert(|value, frame| {
             Ok(Value::Str(frame.arena.alloc_str(itoa::Buffer::new().format(value.int()))))
         }),
         (_, String) => {
@@ -187,7 +187,7 @@ fn converter(from: &DataType, to: &DataType, zone: Zone) -> Option<Convert> {
         (Boolean, _) if is_number(to) => convert(move |value, frame| {
             convert_number(Value::Int((value == Value::Bool(true)).into()), 0, &target, frame)
         }),
-        (_, Boolean) if is_integer(from) => convert(|value, _| Ok(Value::Bool(value.int() != 0))),
+        (_, Boolean) if from.is_integer() => convert(|value, _| Ok(Value::Bool(value.int() != 0))),
         _ if is_number(from) && is_number(to) => {
             let scale = digits(from).1;
             convert(move |value, frame| convert_number(value, scale, &target, frame))

@@ -25,8 +25,6 @@ pub(crate) use graph::{Graph, Term};
 pub use path::{FolderPath, PathStyle, escape as escape_level};
 pub use program::Program;
 pub(crate) use program::{FolderTime, Projection};
-#[cfg(feature = "cli")]
-pub(crate) use types::is_integer;
 pub(crate) use types::is_timestamp;
 
 use crate::data::{BadRecord, Metadata, Row, Value};

@@ -5,10 +5,6 @@ use crate::data::Field;
 
 pub const MAX_PRECISION: u8 = 38;
 
-pub fn is_integer(data_type: &DataType) -> bool {
-    matches!(data_type, TinyInt | SmallInt | Int | BigInt)
-}
-
 pub fn is_approximate(data_type: &DataType) -> bool {
     matches!(data_type, Float | Double)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::athena::word;
 use super::table::Table;
 use crate::data::{DataType, Field, Timestamp};
-use crate::expr::{escape_level, is_integer};
+use crate::expr::escape_level;
 use crate::sql::quote_name;
 use crate::time::civil::{DAY_SECONDS, Date, year_start};
 use crate::time::{Part, Pattern, text};
@@ -39,7 +39,7 @@ pub fn of(table: &Table, since_day: i32, notes: &mut Vec<String>) -> Projection 
             ));
         }
         let data_type =
-            if is_integer(&column.data_type) && rule[0].1 == "integer" { "int" } else { "string" };
+            if column.data_type.is_integer() && rule[0].1 == "integer" { "int" } else { "string" };
         columns.push(format!("{} {data_type}", quote_name(&name)));
         properties.extend(
             rule.into_iter().map(|(key, value)| (format!("projection.{name}.{key}"), value)),
@@ -70,7 +70,7 @@ fn rule(column: &Field, pattern: Option<&Pattern>, since_day: i32) -> Option<Rul
     let finest = pattern.parts().max()?;
     if !pattern.has(Part::Year) {
         return listed(pattern, finest);
-    } else if is_integer(&column.data_type) && finest == Part::Year && pattern.text() != "yy" {
+    } else if column.data_type.is_integer() && finest == Part::Year && pattern.text() != "yy" {
         let first = Date::from_days(since_day.into()).year;
         return Some(vec![("type", "integer".into()), ("range", format!("{first},2099"))]);
     }

@@ -7,7 +7,7 @@ use crate::expr::cast::integer;
 use crate::expr::failure::Cause;
 use crate::expr::frame::{Checked, Frame, Outcome};
 use crate::expr::graph::{Built, Term};
-use crate::expr::types::{MAX_PRECISION, digits, is_approximate, is_integer, is_temporal};
+use crate::expr::types::{MAX_PRECISION, digits, is_approximate, is_temporal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
@@ -90,7 +90,7 @@ fn operate(call: &mut Call<'_>, operator: Operator) -> Built {
         });
     }
     let divides = matches!(operator, Operator::Divide | Operator::Remainder);
-    if is_integer(&left) && is_integer(&right) {
+    if left.is_integer() && right.is_integer() {
         let data_type = if operator == Operator::Remainder { right } else { call.unify(0..2)? };
         return call.strict(data_type.clone(), move |[a, b], _| {
             let (a, b) = (a.int(), b.int());

@@ -8,7 +8,7 @@ use crate::expr::cast::{integer, temporal, timestamp};
 use crate::expr::failure::Cause;
 use crate::expr::frame::Checked;
 use crate::expr::graph::{Built, Form, Term};
-use crate::expr::types::{is_integer, is_temporal, is_timestamp};
+use crate::expr::types::{is_temporal, is_timestamp};
 use crate::sql::ast::Interval::{self, Millis, Months};
 use crate::sql::{Fault, Position, suggest};
 use crate::time::civil::{self, DAY_SECONDS, Date};
@@ -116,7 +116,7 @@ pub fn with_interval(call: &mut Call<'_>, operator: Operator) -> Built {
     }
     let (left, form) = (call.args[0].clone(), call.args[1].form);
     let scales =
-        operator == Operator::Multiply && left.form == Form::Value && is_integer(&left.data_type);
+        operator == Operator::Multiply && left.form == Form::Value && left.data_type.is_integer();
     if scales || operator != Operator::Multiply && left.form == form {
         call.args = call.args.iter().map(|arg| arg.retyped(&DataType::BigInt)).collect();
         return Ok(Term { form, ..call.graph.call(call.name, call.args.clone(), call.at)? });

@@ -132,7 +132,7 @@ impl Takes {
             }
             Self::Any => return Ok(()),
             Self::Text => (*given == DataType::String, "a STRING", DataType::String),
-            Self::Whole => (types::is_integer(given), "a whole number", DataType::Int),
+            Self::Whole => (given.is_integer(), "a whole number", DataType::Int),
             Self::Number => (types::is_number(given), "a number", DataType::Int),
             Self::Truth => (*given == DataType::Boolean, "a BOOLEAN", DataType::Boolean),
             Self::Temporal => {
