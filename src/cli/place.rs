@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::ledger::{DynamoLedger, Ledger, SqliteLedger};
 use crate::setup::Setup;
+use crate::store::is_s3_url;
 
 const LEDGER_FILE: &str = "ledger.db";
 const STAGING_FOLDER: &str = "staging";
@@ -100,7 +101,7 @@ impl Place {
             return Err(Error::invalid(file, "this is a file, where silt needs a folder"));
         }
         let ledger: Arc<dyn Ledger> = match &self.table {
-            Some(table) if self.staging.as_ref().is_some_and(|url| url.starts_with("s3")) => {
+            Some(table) if self.staging.as_deref().is_some_and(is_s3_url) => {
                 Arc::new(DynamoLedger::new(setup.aws.config().await, table))
             }
             Some(_) => {

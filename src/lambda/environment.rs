@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::ledger::DynamoLedger;
 use crate::setup::Setup;
+use crate::store::is_s3_url;
 
 /// The template's schedule takes whole minutes, up to this many.
 const MAX_PERIOD_MINUTES: u64 = 15;
@@ -22,7 +23,7 @@ pub fn required(name: &str) -> Result<String> {
 pub async fn open() -> Result<(Setup, Arc<Context>)> {
     let (job, table, staging) =
         (required("SILT_JOB")?, required("SILT_TABLE")?, required("SILT_STAGING")?);
-    if !matches!(staging.split_once("://"), Some(("s3" | "s3a" | "s3p", _))) {
+    if !is_s3_url(&staging) {
         let cause = "it must be s3://bucket/prefix, which outlives the function";
         return Err(Error::invalid("SILT_STAGING", cause));
     }

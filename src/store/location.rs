@@ -21,6 +21,11 @@ pub(super) struct Remote {
     pub path: String,
 }
 
+/// What several machines stage must be on S3. A mere `s3-staging/` is a local folder.
+pub fn is_s3_url(text: &str) -> bool {
+    matches!(text.split_once("://"), Some(("s3" | "s3a" | "s3p", _)))
+}
+
 impl Location {
     pub fn parse(text: &str) -> Result<Self> {
         let Some((scheme, rest)) = split_scheme(text) else {

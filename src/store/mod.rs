@@ -18,6 +18,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 pub use self::backends::Backends;
+pub use self::location::is_s3_url;
 pub use self::settings::{Encryption, HdfsSettings, Identity, S3Settings, StoreSettings};
 use crate::error::Result;
 

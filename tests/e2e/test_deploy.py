@@ -100,6 +100,12 @@ def test_a_function_refuses_to_stage_on_its_own_disk(deploy, staging):
         site.ingest.start()
 
 
+def test_a_shared_ledger_refuses_local_staging(services, silt):
+    shared = ("--table", "silt", "--staging", "s3-staging/silt")
+    status = silt.with_env(services.env)("status", orders.JOB_FILE, *shared, check=False)
+    assert status.returncode == 1 and "needs an s3:// URL" in status.stderr
+
+
 @pytest.fixture
 def site(deploy):
     return deploy(orders.job())
